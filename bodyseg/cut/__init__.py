@@ -1,0 +1,1 @@
+"""Graph cuts on pixel grids. Knows nothing of bodies."""

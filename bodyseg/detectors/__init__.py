@@ -1,0 +1,1 @@
+"""Bottom-up evidence: a picture goes in, arrays come out."""

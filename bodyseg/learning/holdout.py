@@ -1,0 +1,13 @@
+"""The train people that detectors never see, so that weights and calibration can be honest."""
+
+import zlib
+
+from bodyseg.datasets import Person
+
+HELD_OUT_ONE_IN = 14
+
+
+def is_held_out(person: Person) -> bool:
+    """Decided by the photo's name, so that people who share a photo stay together."""
+    photo = person.id.rsplit("-", 1)[0].removesuffix("a").removesuffix("b")
+    return zlib.crc32(photo.encode()) % HELD_OUT_ONE_IN == 0

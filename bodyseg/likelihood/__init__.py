@@ -1,0 +1,1 @@
+"""How well a scene explains a photo."""

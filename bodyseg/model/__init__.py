@@ -1,0 +1,1 @@
+"""The scene, its prior and its renderer."""

@@ -1,0 +1,1 @@
+"""Proposals, a file each."""

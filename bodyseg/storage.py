@@ -1,0 +1,71 @@
+"""Versioned archives of arrays, atomic writes, and where the fitted models are."""
+
+import contextlib
+import importlib.resources
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bodyseg.errors import BodysegError
+
+PathLike = str | os.PathLike[str]
+
+
+def model_file(name: str, priors: PathLike | None = None) -> Path:
+    """The fitted model called `name`: from the user's `priors` folder if it has one."""
+    if priors is not None and (Path(priors) / name).exists():
+        return Path(priors) / name
+    return Path(str(importlib.resources.files("bodyseg.priors"))) / name
+
+
+@contextlib.contextmanager
+def atomic_write(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only once it has been written whole."""
+    path = Path(path)
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def save_arrays(path: PathLike, kind: str, version: int, arrays: Mapping[str, Any]) -> None:
+    """Write an .npz that says what `kind` of thing it holds, and in which format version."""
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, format=kind, version=version, **arrays)
+
+
+class Archive(dict[str, np.ndarray]):
+    """Loaded arrays. Asking for one that is not there names the file."""
+
+    path: PathLike
+
+    def __missing__(self, name: str) -> np.ndarray:
+        raise BodysegError(f"{self.path} is damaged: it has no array called {name!r}")
+
+
+def load_arrays(path: PathLike, kind: str, version: int) -> Archive:
+    """Read what `save_arrays` wrote, refusing other kinds and versions above `version`."""
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+            arrays = Archive(stored)
+    except OSError as error:
+        raise BodysegError(f"cannot read {path}: {error.strerror or error}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError):
+        raise BodysegError(f"{path} is cut short, damaged or not a bodyseg {kind}") from None
+    arrays.path = path
+    if str(arrays.get("format")) != kind:
+        raise BodysegError(f"{path} is not a bodyseg {kind}")
+    if int(arrays["version"]) > version:
+        raise BodysegError(
+            f"{path} has {kind} format {arrays['version']}, from a newer bodyseg; "
+            f"this one reads up to {version}. Upgrade bodyseg to open it"
+        )
+    return arrays

@@ -1,0 +1,1 @@
+"""The fitted models that ship with bodyseg; `bodyseg fit` makes every one."""
