@@ -1,0 +1,101 @@
+"""Carrying maps from a window's picture to the photo's pixels, without blocks."""
+
+import numpy as np
+from PIL import Image
+
+from bodyseg.images import Window
+from bodyseg.jit import lean_kernel
+from bodyseg.regions import Region
+
+# However a pixel's neighbours vote, its centre keeps its label by this much: thin limbs survive.
+_OWN_LABEL_MARGIN = 0.1
+
+
+def enlarge_mask(mask: np.ndarray, window: Window, size: tuple[int, int], step: int = 1) -> Region:
+    """The window's mask with a smooth edge, on a grid of `size` cells of `step` photo pixels.
+
+    The edge is where the blurred mask, interpolated bilinearly, crosses one half. Crossings are
+    solved for row by row, so the work does not grow with the window's area.
+    """
+    field = np.pad(mask.astype(np.float32) - 0.5, 1, mode="edge")
+    field = (field[:-2] + 2 * field[1:-1] + field[2:]) / 4
+    field = (field[:, :-2] + 2 * field[:, 1:-1] + field[:, 2:]) / 4
+    margin = _OWN_LABEL_MARGIN
+    field = np.where(mask, np.maximum(field, margin), np.minimum(field, -margin))
+
+    left, top, right, bottom = (int(np.ceil(side / step - 0.5)) for side in window[:4])
+    right, bottom = min(right, size[0]), min(bottom, size[1])
+    rows = np.arange(top, bottom)
+    height = np.clip(((rows + 0.5) * step - window.y0) * window.zoom[1] - 0.5, 0, len(mask) - 1)
+    above = height.astype(int)
+    share = (height - above).astype(np.float32)[:, None]
+    lines = field[above] * (1 - share) + field[np.minimum(above + 1, len(mask) - 1)] * share
+
+    inside = lines > 0
+    row, column = np.divmod(np.flatnonzero(inside[:, 1:] != inside[:, :-1]), window.width - 1)
+    before, after = lines[row, column], lines[row, column + 1]
+    crossing = (column + 0.5 + before / (before - after)) / window.zoom[0] + window.x0
+    x = np.clip(np.ceil(crossing / step - 0.5), left, right).astype(np.int64)
+    at_left, at_right = rows[inside[:, 0]], rows[inside[:, -1]]
+    return Region.from_ends(
+        size,
+        np.concatenate([rows[row], at_left, at_right]),
+        np.concatenate([x, np.full(len(at_left), left), np.full(len(at_right), right)]),
+    )
+
+
+def enlarge_values(values: np.ndarray, window: Window) -> np.ndarray:
+    """A float32 or uint8 map of the window, resampled to the window's size in the photo."""
+    size = (window.x1 - window.x0, window.y1 - window.y0)
+    return np.asarray(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR))
+
+
+def paint_labels(canvas: np.ndarray, region: Region, labels: np.ndarray, window: Window) -> None:
+    """Fill the region of a photo-sized uint8 canvas with the window's labels."""
+    x0, y0, x1, y1 = region.bounds
+    corner = np.array([x0, y0])
+    columns = _spline_taps(np.arange(x0, x1) - window.x0, window.zoom[0], window.width)
+    rows = _spline_taps(np.arange(y0, y1) - window.y0, window.zoom[1], window.height)
+    padded = np.pad(labels.astype(np.uint8), 1, mode="edge")
+    height, width = labels.shape
+    shifted = [padded[i : i + height, j : j + width] for i in range(3) for j in range(3)]
+    unanimous = np.all([neighbour == labels for neighbour in shifted], axis=0)
+    runs = np.stack(region.runs(), axis=1)
+    _vote(canvas, runs, corner, (padded, unanimous), rows, columns, np.zeros(256))
+
+
+def _spline_taps(pixels: np.ndarray, zoom: float, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's nearest cell, and quadratic B-spline weights for the three cells around it."""
+    place = np.clip((pixels + 0.5) * zoom - 0.5, 0, length - 1)
+    nearest = np.rint(place).astype(np.int64)
+    offset = place - nearest
+    weights = [(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2]
+    return nearest, np.stack(weights, axis=1)
+
+
+@lean_kernel
+def _vote(
+    canvas: np.ndarray,
+    runs: np.ndarray,
+    corner: np.ndarray,
+    cells: tuple[np.ndarray, np.ndarray],
+    rows: tuple[np.ndarray, np.ndarray],
+    columns: tuple[np.ndarray, np.ndarray],
+    votes: np.ndarray,
+) -> None:
+    padded, unanimous = cells
+    for run in range(len(runs)):
+        y = runs[run, 0]
+        for x in range(runs[run, 1], runs[run, 2]):
+            row, column = y - corner[1], x - corner[0]
+            top, left = rows[0][row], columns[0][column]
+            winner = padded[top + 1, left + 1]
+            if not unanimous[top, left]:
+                for tap in range(9):
+                    votes[padded[top + tap // 3, left + tap % 3]] = 0.0
+                for tap in range(9):
+                    label = padded[top + tap // 3, left + tap % 3]
+                    votes[label] += rows[1][row, tap // 3] * columns[1][column, tap % 3]
+                    if votes[label] > votes[winner]:
+                        winner = label
+            canvas[y, x] = winner

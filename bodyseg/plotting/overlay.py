@@ -1,0 +1,92 @@
+"""A person's classes and pose drawn over the photo. Only `show_overlay` needs matplotlib."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from bodyseg.model.labels import Box, Clothing, Keypoint
+from bodyseg.plotting.palette import CLOTHING_COLOURS, LEFT_COLOUR, MIDDLE_COLOUR, RIGHT_COLOUR
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIDE_BONES = ["SHOULDER ELBOW", "ELBOW WRIST", "SHOULDER HIP", "HIP KNEE", "KNEE ANKLE"]
+BONES = [
+    (Keypoint.HEAD_TOP, Keypoint.NECK, MIDDLE_COLOUR),
+    (Keypoint.NECK, Keypoint.LEFT_SHOULDER, MIDDLE_COLOUR),
+    (Keypoint.NECK, Keypoint.RIGHT_SHOULDER, MIDDLE_COLOUR),
+    (Keypoint.LEFT_HIP, Keypoint.RIGHT_HIP, MIDDLE_COLOUR),
+    *(
+        (Keypoint[f"{side}_{start}"], Keypoint[f"{side}_{end}"], colour)
+        for side, colour in (("RIGHT", RIGHT_COLOUR), ("LEFT", LEFT_COLOUR))
+        for start, end in map(str.split, _SIDE_BONES)
+    ),
+]
+"""The two keypoints and the colour of each bone that is drawn."""
+
+_TINT_OPACITY = 140
+_STRIP_ROWS = 256
+_INK = (20, 20, 20)
+
+
+def draw_overlay(canvas: Image.Image, clothing: np.ndarray, poses: list[np.ndarray]) -> None:
+    """Draw on an RGB picture, in place.
+
+    Parameters
+    ----------
+    canvas : the picture.
+    clothing : (height, width) uint8 `Clothing` classes, which tint it.
+    poses : each person's (19, 3) x, y and probability of being visible, in its pixels.
+    """
+    opacity = np.where(np.arange(len(CLOTHING_COLOURS)) > 0, _TINT_OPACITY, 0)
+    palette = np.column_stack([CLOTHING_COLOURS, opacity]).astype(np.uint8).tobytes()
+    for top in range(0, len(clothing), _STRIP_ROWS):  # strips spare a photo-sized RGBA copy
+        strip = Image.fromarray(clothing[top : top + _STRIP_ROWS])
+        if used := strip.getbbox():
+            strip = strip.crop(used)
+            strip.putpalette(palette, "RGBA")
+            tint = strip.convert("RGBA")
+            canvas.paste(tint, (used[0], top + used[1]), tint)
+    for keypoints in poses:
+        _draw_pose(ImageDraw.Draw(canvas), keypoints)
+
+
+def _draw_pose(pen: ImageDraw.ImageDraw, keypoints: np.ndarray) -> None:
+    """Hidden joints are dark, and the bones that reach them thin."""
+    points = [(float(x) - 0.5, float(y) - 0.5) for x, y in keypoints[:, :2]]
+    visible = keypoints[:, 2] >= 0.5
+    stroke = max(1, round(float(np.ptp(keypoints[:, :2], axis=0).max()) / 160))
+    for start, end, colour in BONES:
+        width = stroke if visible[start] and visible[end] else (stroke + 2) // 3
+        pen.line([points[start], points[end]], _INK, width + 2 * ((stroke + 1) // 3))
+        pen.line([points[start], points[end]], colour, width)
+    for joint in sorted({joint for bone in BONES for joint in bone[:2]}):
+        fill, rim = (MIDDLE_COLOUR, _INK) if visible[joint] else (_INK, MIDDLE_COLOUR)
+        pen.circle(points[joint], 1.4 * stroke, fill, rim, (stroke + 2) // 3)
+
+
+def show_overlay(picture: np.ndarray, place: Box, ax: "Axes | None" = None) -> "Axes":
+    """Show a drawn overlay with its legend, on axes that count the photo's pixels.
+
+    Parameters
+    ----------
+    picture : (height, width, 3) uint8.
+    place : the rectangle of the photo that it shows.
+    ax : where to draw; a new figure by default.
+    """
+    from matplotlib.patches import Patch
+
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(layout="constrained")[1]
+    x0, y0, x1, y1 = place
+    ax.imshow(picture, extent=(x0, x1, y1, y0))
+    swatches = [
+        Patch(color=CLOTHING_COLOURS[kind] / 255, label=kind.name.lower())
+        for kind in Clothing
+        if kind != Clothing.BACKGROUND
+    ]
+    ax.legend(handles=swatches, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
