@@ -1,0 +1,84 @@
+"""A copy of the upright val people in which each is partly hidden by another val person."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from bodyseg.datasets import Person, read_people
+from bodyseg.errors import BodysegError
+from bodyseg.learning.occlusion import Subject, can_occlude, cut_out, occlude, tight_box
+from bodyseg.storage import PathLike, atomic_write
+
+COVER = (0.2, 0.5)
+_BOXED_BY_JOINTS = ("lsp",)  # such boxes take in hidden joints too, so an occluder leaves them be
+
+
+def occluded_copy(data: PathLike, out: PathLike, seed: int = 0) -> Path:
+    """Write the upright val people with people-made keypoints, each 20 to 50% covered.
+
+    Parameters
+    ----------
+    data : a folder of labelled people.
+    out : the folder to write, laid out like `data`. It must be new or empty.
+    seed : the same seed gives the same copy.
+
+    Returns
+    -------
+    The folder written. Masks mark the occluder as another person, covered keypoints are hidden,
+    and boxes are tight on what stays visible (but LSP's, which are made from the joints).
+    `SOURCE/occluder/NAME.png` is 1 on the pasted person.
+    """
+    out = Path(out)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise BodysegError(f"{out} is not an empty folder; the occluded copy needs one")
+    people = read_people(data, "val")
+    subjects = [p for p in people if p.upright and p.mask and p.labelled_by_people("keypoints")]
+    occluders = [
+        (p.id, cut_out(p.read_image(), p.read_labels("mask"))) for p in people if can_occlude(p)
+    ]
+    if not subjects or len(occluders) < 2:
+        raise BodysegError(
+            f"an occluded copy needs upright val people: one with keypoints and two with masks, "
+            f"all labelled by people; {data} has {len(subjects)} and {len(occluders)}"
+        )
+    lines = []
+    for number, person in enumerate(tqdm(subjects, "Occluding", disable=None)):
+        others = [cutout for name, cutout in occluders if name != person.id]
+        rng = np.random.default_rng([seed, number])
+        pasted = occlude(Subject.read(person), others, rng, COVER)
+        if pasted is None:
+            raise BodysegError(f"no val person covers 20 to 50% of the mask of {person.id}")
+        lines.append(json.dumps(_write(person, *pasted, out)) + "\n")
+    with atomic_write(out / "people.jsonl") as scratch:
+        scratch.write_text("".join(lines))
+    return out
+
+
+def _write(person: Person, subject: Subject, occluder: np.ndarray, out: Path) -> dict[str, Any]:
+    """Save one person's pictures and return their line of people.jsonl."""
+    pictures = {"image": subject.image, "mask": subject.mask, "occluder": occluder.astype(np.uint8)}
+    for field in ("clothing", "limbs"):
+        if getattr(person, field) is not None:
+            pictures[field] = np.where(occluder, np.uint8(0), person.read_labels(field))
+    source = Path(person.source).name
+    paths = {}
+    for field, picture in pictures.items():
+        folder, suffix = ("images", "jpg") if field == "image" else (field, "png")
+        paths[field] = Path(source, folder, f"{Path(person.id).name}.{suffix}").as_posix()
+        (out / source / folder).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture).save(out / paths[field], quality=95)
+    del paths["occluder"]
+    return paths | {
+        "id": person.id,
+        "source": person.source,
+        "split": "val",
+        "box": person.box if person.source in _BOXED_BY_JOINTS else tight_box(subject.mask == 1),
+        "keypoints": subject.keypoints.tolist(),
+        "upright": True,
+        "viewpoint": person.viewpoint,
+        "model_labelled": person.model_labelled,
+    }
