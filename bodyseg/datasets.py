@@ -12,7 +12,8 @@ from bodyseg.storage import PathLike
 
 IGNORE = 255
 UNKNOWN_CLOTHING = 254
-OTHER_PERSON = 2
+THIS_PERSON, OTHER_PERSON = 1, 2
+NOT_PLACED, HIDDEN, VISIBLE = 0, 1, 2
 
 
 @dataclass(frozen=True)
