@@ -1,12 +1,20 @@
 """Reading photos, and cutting windows from them."""
 
+import math
+import os
+import reprlib
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from bodyseg.decoding import PHOTO_SUFFIXES, decode_array, decode_file, decode_image
+from bodyseg.errors import BodysegError
 from bodyseg.model.labels import Box
 from bodyseg.storage import PathLike
+
+__all__ = ["PHOTO_SUFFIXES", "ImageLike", "Photo", "Window", "open_photo"]
 
 ImageLike = PathLike | Image.Image | np.ndarray
 
@@ -34,28 +42,87 @@ class Window(NamedTuple):
 
 
 class Photo:
-    """An upright RGB photo."""
+    """An upright RGB photo. Get one from `open_photo`.
+
+    Attributes
+    ----------
+    name : the file's name without its folder, or "" if it came from no file.
+    width, height : its size as a viewer shows it.
+    """
 
     def __init__(self, image: Image.Image, name: str = "") -> None:
-        self._image = image
+        self._pyramid = {0: image}
         self.name = name
         self.width, self.height = image.size
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    def halved(self, times: int) -> Image.Image:
+        """The photo with one pixel for each square of 2 ** times. Shared: do not draw on it."""
+        if times not in self._pyramid:
+            self._pyramid[times] = self.halved(times - 1).reduce(2)
+        return self._pyramid[times]
+
     def picture(self, window: Window) -> np.ndarray:
-        """The window's pixels as a (height, width, 3) uint8 array."""
-        size = (window.width, window.height)
-        return np.asarray(self._image.resize(size, Image.Resampling.BILINEAR, box=window[:4]))
+        """The pixels of a window inside the photo, as a (height, width, 3) uint8 array."""
+        x0, y0, x1, y1, width, height = window
+        # Leave a factor of two to the filter, which then hides the blocks of the halving.
+        shrink = min((x1 - x0) / width, (y1 - y0) / height)
+        times = max(0, math.floor(math.log2(shrink)) - 1)
+        box = (x0 / 2**times, y0 / 2**times, x1 / 2**times, y1 / 2**times)
+        return np.array(self.halved(times).resize((width, height), Image.Resampling.BILINEAR, box))
 
     def check_box(self, box: Box) -> Box:
         """The box as floats, clipped to the photo; or an error that says what is wrong with it."""
-        x0, y0, x1, y1 = (float(side) for side in box)
-        return max(x0, 0), max(y0, 0), min(x1, self.width), min(y1, self.height)
+        try:
+            sides = np.asarray(box, float)
+        except (TypeError, ValueError, OverflowError):
+            sides = np.empty(0)
+        if sides.shape != (4,) or not np.isfinite(sides).all():
+            raise BodysegError(
+                f"a box is four finite numbers (x0, y0, x1, y1), not {reprlib.repr(box)}"
+            )
+        x0, y0, x1, y1 = sides.tolist()
+        named = f"the box ({x0:g}, {y0:g}, {x1:g}, {y1:g})"
+        if x1 <= x0 or y1 <= y0:
+            raise BodysegError(
+                f"{named} is empty: give (x0, y0, x1, y1) with x1 > x0 and y1 > y0, "
+                "not a width and a height"
+            )
+        if min(x1 - x0, y1 - y0) <= 1:
+            raise BodysegError(f"{named} is a pixel or less across: give pixels, not fractions")
+        x0, y0 = max(x0, 0.0), max(y0, 0.0)
+        x1, y1 = min(x1, float(self.width)), min(y1, float(self.height))
+        if min(x1 - x0, y1 - y0) < 1:
+            raise BodysegError(
+                f"{named} lies outside {self.name or 'the photo'}, "
+                f"which is {self.width} × {self.height} pixels"
+            )
+        return x0, y0, x1, y1
 
 
 def open_photo(image: ImageLike | Photo) -> Photo:
+    """The upright sRGB picture that a viewer shows for `image`.
+
+    Parameters
+    ----------
+    image : a path; a PIL image; or an RGB, RGBA or grey array of uint8, uint16 or floats in 0 to 1.
+
+    Raises
+    ------
+    BodysegError
+        If it is missing, damaged, not a photo, or larger than 150 megapixels.
+    """
     if isinstance(image, Photo):
         return image
     if isinstance(image, np.ndarray):
-        return Photo(Image.fromarray(image))
-    opened = image if isinstance(image, Image.Image) else Image.open(image)
-    return Photo(ImageOps.exif_transpose(opened).convert("RGB"))
+        return Photo(decode_array(image))
+    if isinstance(image, Image.Image):
+        return Photo(decode_image(image))
+    if isinstance(image, str | os.PathLike):
+        return Photo(decode_file(image), Path(image).name)
+    raise BodysegError(
+        f"a photo is a path, a PIL image or a NumPy array, not {type(image).__name__}"
+    )

@@ -1,0 +1,259 @@
+import io
+import struct
+import warnings
+import zlib
+
+import numpy as np
+import pillow_heif
+import pytest
+from PIL import ExifTags, Image, ImageCms
+from skimage import data as samples
+
+from bodyseg import BodysegError
+from bodyseg.images import PHOTO_SUFFIXES, Window, open_photo
+
+pillow_heif.register_heif_opener()
+
+RGB = np.array(Image.fromarray(samples.astronaut()[:256, 120:312]).reduce(2))
+PLAIN = Image.fromarray(RGB)
+GREY = np.array(PLAIN.convert("L"))
+
+
+def pixels(image):
+    photo = open_photo(image)
+    return photo.picture(Window(0, 0, *photo.size, *photo.size))
+
+
+def difference(image, expected):
+    found = pixels(image)
+    assert found.shape == (*expected.shape[:2], 3)
+    return np.abs(found.astype(int) - np.atleast_3d(expected)).mean()
+
+
+def orientation(number):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = number
+    return exif
+
+
+FILES = {
+    "Café à deux.PNG": (PLAIN, {}, RGB, 0),
+    "progressive.JPG": (PLAIN, {"progressive": True, "quality": 98, "subsampling": 0}, RGB, 2),
+    "cmyk.jpeg": (PLAIN.convert("CMYK"), {"quality": 98}, RGB, 2),
+    "cmyk.tif": (PLAIN.convert("CMYK"), {}, RGB, 0),
+    "lab.tif": (PLAIN.convert("LAB"), {}, RGB, 1),
+    "lzw.tiff": (PLAIN, {"compression": "tiff_lzw"}, RGB, 0),
+    "lossless.webp": (PLAIN, {"lossless": True}, RGB, 0),
+    "photo.avif": (PLAIN, {"quality": 95, "speed": 10}, RGB, 3),
+    "photo.HEIC": (PLAIN, {"quality": 95}, RGB, 3),
+    "photo.bmp": (PLAIN, {}, RGB, 0),
+    "photo.jp2": (PLAIN, {}, RGB, 0),
+    "palette.png": (PLAIN.quantize(), {}, RGB, 4),
+    "palette.gif": (PLAIN.quantize(), {}, RGB, 4),
+    "opaque.png": (PLAIN.convert("RGBA"), {}, RGB, 0),
+    "grey.png": (Image.fromarray(GREY), {}, GREY, 0),
+    "grey-alpha.png": (Image.fromarray(GREY).convert("LA"), {}, GREY, 0),
+    "bilevel.png": (Image.fromarray(GREY > 99), {}, (GREY > 99) * 255, 0),
+    "16.png": (Image.fromarray(GREY * np.uint16(257)), {}, GREY, 0),
+    "16.pgm": (Image.fromarray(GREY * np.uint16(257)), {}, GREY, 0),
+    "16-big-endian.tif": (Image.fromarray((GREY * np.uint16(257)).astype(">u2")), {}, GREY, 0),
+    "float.tif": (Image.fromarray(GREY / np.float32(255)), {}, GREY, 0),
+    "damaged-profile.png": (PLAIN, {"icc_profile": b"no profile"}, RGB, 0),
+    "damaged-exif.png": (PLAIN, {"exif": b"Exif\0\0nonsense"}, RGB, 0),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FILES)
+def test_each_kind_of_file_gives_the_plain_picture(name, tmp_path):
+    image, options, expected, loss = FILES[name]
+    path = tmp_path / name
+    image.save(path, **options)
+    assert path.suffix.lower() in PHOTO_SUFFIXES
+    assert open_photo(path).name == name
+    assert difference(path, expected) <= loss
+    with Image.open(path) as opened:
+        assert np.array_equal(pixels(opened), pixels(str(path)))
+
+
+def png(width, height, depth, rows):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, depth, 2, 0, 0, 0)
+    chunks = [header, b"IDAT" + zlib.compress(rows), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+
+
+def test_16_bit_colour(tmp_path):
+    rows = b"".join(b"\0" + row.tobytes() for row in (RGB * np.uint16(257)).astype(">u2"))
+    (tmp_path / "deep.png").write_bytes(png(*PLAIN.size, 16, rows))
+    assert difference(tmp_path / "deep.png", RGB) == 0
+
+
+def test_the_content_decides_the_format_not_the_suffix(tmp_path):
+    PLAIN.save(tmp_path / "really-heic.jpg", "HEIF", quality=95)
+    assert difference(tmp_path / "really-heic.jpg", RGB) < 3
+
+
+# How a camera stores the upright picture, for each EXIF orientation.
+STORED = {
+    1: RGB,
+    2: RGB[:, ::-1],
+    3: RGB[::-1, ::-1],
+    4: RGB[::-1],
+    5: RGB.swapaxes(0, 1),
+    6: np.rot90(RGB),
+    7: RGB[::-1, ::-1].swapaxes(0, 1),
+    8: np.rot90(RGB, -1),
+}
+
+
+@pytest.mark.parametrize("number", STORED)
+def test_each_orientation_is_turned_upright_and_the_callers_image_is_left_alone(number):
+    file = io.BytesIO()
+    Image.fromarray(STORED[number]).save(file, "PNG", exif=orientation(number))
+    image = Image.open(file)
+    assert difference(image, RGB) == 0
+    assert np.array_equal(image, STORED[number])
+    assert image.getexif()[ExifTags.Base.Orientation] == number
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tif", "webp", "avif", "heic"])
+def test_each_format_is_turned_exactly_once(suffix, tmp_path):
+    path = tmp_path / f"turned.{suffix}"
+    options = {} if suffix == "tif" else {"quality": 95}
+    Image.fromarray(STORED[6]).save(path, exif=orientation(6).tobytes(), **options)
+    assert difference(path, RGB) < 4
+    assert difference(Image.open(path), RGB) < 4
+
+
+def test_transparent_pixels_lie_on_white(tmp_path):
+    rgba = np.array([[[200, 0, 0, 255], [200, 0, 0, 0], [0, 0, 0, 51]]], np.uint8)
+    expected = np.array([[[200, 0, 0], [255, 255, 255], [204, 204, 204]]])
+    assert difference(rgba, expected) == 0
+    palette = Image.fromarray(np.array([[0, 1, 2]], np.uint8))
+    palette.putpalette(rgba.tobytes(), "RGBA")
+    palette.save(tmp_path / "palette.png")
+    assert difference(tmp_path / "palette.png", expected) == 0
+    assert difference(Image.fromarray(rgba).convert("RGBa"), expected) == 0
+
+
+def test_an_embedded_profile_is_applied(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"????").replace(b"bXYZ", b"rXYZ").replace(b"????", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "BGR!".encode("utf-16-be"))
+    Image.fromarray(RGB[..., ::-1]).save(tmp_path / "bgr.png", icc_profile=swapped)
+    assert difference(tmp_path / "bgr.png", RGB) < 0.5
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        RGB / 255,
+        (RGB / 255).astype(np.float16),
+        RGB * np.uint16(257),
+        RGB.astype(np.uint16),
+        RGB.astype(int),
+        np.asfortranarray(RGB),
+    ],
+)
+def test_arrays_of_each_type_give_the_same_picture(array):
+    assert difference(array, RGB) == 0
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (np.zeros((3, 20, 20), np.uint8), r"shape \(3, 20, 20\)"),
+        (np.zeros((1, 20, 20, 3), np.uint8), "shape"),
+        (np.zeros(20, np.uint8), "shape"),
+        (np.zeros((0, 20, 3), np.uint8), "empty"),
+        (np.full((4, 4, 3), np.nan), "NaN"),
+        (np.full((4, 4, 3), np.inf), "0 to 1"),
+        (RGB.astype(float), "divide by 255"),
+        (RGB / 255 - 0.5, "0 to 1"),
+        (RGB * np.int64(2), "0 to 255"),
+        (RGB - np.int16(128), "0 to 255"),
+        (RGB > 0, "bool"),
+        (np.broadcast_to(np.uint8(0), (13_000, 12_000, 3)), "150 megapixels"),
+        (None, "not NoneType"),
+        (b"\xff\xd8", "not bytes"),
+    ],
+)
+def test_bad_arrays_and_objects_are_refused_with_the_cause(image, cause):
+    with pytest.raises(BodysegError, match=cause):
+        open_photo(image)
+
+
+def test_missing_files_and_other_files_are_named(tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "text.png").write_text("not a photo")
+    (tmp_path / "folder.jpg").mkdir()
+    causes = {"gone.jpg": "No such", "empty.jpg": "empty", "text.png": "not a", "folder.jpg": ""}
+    for name, cause in causes.items():
+        with pytest.raises(BodysegError, match=f"{name}.*{cause}"):
+            open_photo(tmp_path / name)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "heic", "tif", "gif", "bmp"])
+def test_a_file_cut_short_is_named(suffix, tmp_path):
+    path = tmp_path / f"short.{suffix}"
+    PLAIN.save(path)
+    whole = path.read_bytes()
+    for length in (5, 20, 100, len(whole) // 2, len(whole) * 9 // 10):
+        path.write_bytes(whole[:length])
+        with pytest.raises(BodysegError, match=r"short\..*damaged"):
+            open_photo(path)
+
+
+@pytest.mark.parametrize("side", [12_300, 60_000])
+def test_a_huge_photo_is_refused_from_its_header(side, tmp_path):
+    (tmp_path / "huge.png").write_bytes(png(side, side, 8, b""))  # decoding would find no pixels
+    with pytest.raises(BodysegError, match=r"huge\.png.*limit of 150 megapixels"):
+        open_photo(tmp_path / "huge.png")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_pillows_size_warning_is_silent_here_and_only_here(suffix, tmp_path, monkeypatch):
+    path = tmp_path / f"large.{suffix}"
+    PLAIN.save(path)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", GREY.size - 1)
+    filters = list(warnings.filters)
+    assert difference(path, RGB) == 0
+    assert warnings.filters == filters
+    with pytest.warns(Image.DecompressionBombWarning):
+        Image.open(path).close()
+
+
+def test_boxes_are_clipped_to_the_photo():
+    assert open_photo(RGB).check_box(np.array([-5, 10, 500, 20])) == (0, 10, 96, 20)
+
+
+@pytest.mark.parametrize(
+    ("box", "cause"),
+    [
+        ((1, 2, 3), "four"),
+        ("1,2,30,40", "four"),
+        ([(1, 2, 30, 40)], "four"),
+        ((1, None, 30, 40), "four"),
+        ((1, 2, np.inf, 40), "finite"),
+        ((50, 50, 20, 70), "empty"),
+        ((10, 10, 10, 70), "empty"),
+        ((0, 0, 1, 1), "not fractions"),
+        ((96, 10, 150, 70), "outside the photo, which is 96 × 128"),
+        ((-50, -50, -1, -1), "outside"),
+    ],
+)
+def test_bad_boxes_are_refused_with_the_cause(box, cause):
+    with pytest.raises(BodysegError, match=cause):
+        open_photo(RGB).check_box(box)
+
+
+@pytest.mark.parametrize("window", [Window(37, 21, 401, 499, 30, 40), Window(0, 0, 509, 511, 9, 9)])
+def test_a_picture_from_the_pyramid_matches_direct_resampling(window):
+    large = Image.fromarray(samples.astronaut()[:511, :509])
+    direct = np.array(large.resize(window[4:], Image.Resampling.BILINEAR, window[:4]))
+    assert np.abs(open_photo(large).picture(window).astype(int) - direct).mean() < 1.5
