@@ -33,6 +33,11 @@ class Region:
         return cls((mask.shape[1], mask.shape[0]), ends)
 
     @classmethod
+    def from_rectangle(cls, size: tuple[int, int], rectangle: Rectangle) -> "Region":
+        x0, y0, x1, y1 = rectangle
+        return cls.from_ends(size, np.arange(y0, y1).repeat(2), np.tile([x0, x1], y1 - y0))
+
+    @classmethod
     def from_ends(cls, size: tuple[int, int], y: np.ndarray, x: np.ndarray) -> "Region":
         """The region that starts or stops at the left side of each of these pixels."""
         return cls(size, cancel_pairs(y.astype(np.int64) * (size[0] + 1) + x))

@@ -1,0 +1,83 @@
+"""Results in the COCO annotation format."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bodyseg.images import Photo
+from bodyseg.model.labels import Keypoint
+from bodyseg.plotting.overlay import BONES
+from bodyseg.regions import Region, cancel_pairs
+from bodyseg.result import Result
+
+_COCO_KEYPOINTS = 17
+
+
+def to_coco(photo: Photo, results: Sequence[Result]) -> dict[str, Any]:
+    """A COCO data set of one image, ready for `json.dump`, with an annotation for each person."""
+    bones = [(start, end) for start, end, _ in BONES if max(start, end) < _COCO_KEYPOINTS]
+    bones.append((Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_SHOULDER))
+    person = {
+        "id": 1,
+        "name": "person",
+        "supercategory": "person",
+        "keypoints": [keypoint.name.lower() for keypoint in Keypoint][:_COCO_KEYPOINTS],
+        "skeleton": [[start + 1, end + 1] for start, end in bones],
+    }
+    return {
+        "info": {"description": "People found by bodyseg (model-labelled)", "version": "1"},
+        "licenses": [],
+        "images": [
+            {"id": 1, "file_name": photo.name, "width": photo.width, "height": photo.height}
+        ],
+        "categories": [person],
+        "annotations": [_annotation(result, number) for number, result in enumerate(results, 1)],
+    }
+
+
+def _annotation(result: Result, number: int) -> dict[str, Any]:
+    width, height = result.size
+    keypoints = [
+        (round(x, 2), round(y, 2), 2 if visibility >= 0.5 else 1)
+        if 0 <= x <= width and 0 <= y <= height
+        else (0, 0, 0)
+        for x, y, visibility in result.keypoints[:_COCO_KEYPOINTS].tolist()
+    ]
+    x0, y0, x1, y1 = result.region.bounds
+    return {
+        "id": number,
+        "image_id": 1,
+        "category_id": 1,
+        "iscrowd": 0,
+        "score": round(float(result.score), 4),
+        "area": result.region.area,
+        "bbox": [x0, y0, x1 - x0, y1 - y0],
+        "segmentation": {"size": [height, width], "counts": _pack(_column_runs(result.region))},
+        "keypoints": [value for keypoint in keypoints for value in keypoint],
+        "num_keypoints": sum(state > 0 for _, _, state in keypoints),
+    }
+
+
+def _column_runs(region: Region) -> np.ndarray:
+    """The lengths of the runs down the columns, outside and inside in turn."""
+    width, height = region.size
+    y, x = region.column_ends()
+    ends = cancel_pairs(x * height + y)
+    return np.diff(ends[ends < width * height], prepend=0, append=width * height)
+
+
+def _pack(lengths: np.ndarray) -> str:
+    """COCO's text for run lengths.
+
+    From the fourth on, each is taken relative to the last but one. Each is then written in
+    two's complement, five bits a character from the lowest, with a sixth bit for "more follows".
+    """
+    values = lengths.copy()
+    values[3:] -= lengths[1:-2]
+    shifts = 5 * np.arange(7)
+    rest = values[:, None] >> shifts
+    more = (rest < -16) | (rest > 15)
+    written = np.column_stack([np.ones(len(values), bool), more[:, :-1]])
+    characters = ord("0") + (rest & 31) + 32 * more
+    return characters[written].astype(np.uint8).tobytes().decode()
