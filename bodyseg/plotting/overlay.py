@@ -56,7 +56,7 @@ def _draw_pose(pen: ImageDraw.ImageDraw, keypoints: np.ndarray) -> None:
     """Hidden joints are dark, and the bones that reach them thin."""
     points = [(float(x) - 0.5, float(y) - 0.5) for x, y in keypoints[:, :2]]
     visible = keypoints[:, 2] >= 0.5
-    stroke = max(1, round(float(np.ptp(keypoints[:, :2], axis=0).max()) / 160))
+    stroke = max(1, round(float(np.ptp(keypoints[:, :2], axis=0).max()) / 220))
     for start, end, colour in BONES:
         width = stroke if visible[start] and visible[end] else (stroke + 2) // 3
         pen.line([points[start], points[end]], _INK, width + 2 * ((stroke + 1) // 3))
