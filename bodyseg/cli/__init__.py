@@ -1,1 +1,43 @@
-"""Arguments and printing."""
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+from typing import Any
+
+import click
+
+from bodyseg import __version__
+from bodyseg.cli.fitting import fit
+from bodyseg.cli.measuring import evaluate, viewpoints
+from bodyseg.cli.options import printable
+from bodyseg.cli.segmenting import demo, segment, view
+from bodyseg.errors import BodysegError
+
+
+class _Commands(click.Group):
+    """Turns the errors that a user can mend into one line."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except BodysegError as error:
+            raise click.ClickException(printable(error)) from None
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error
+            raise click.ClickException(printable(cause)) from None
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, segment, view, evaluate, viewpoints, fit],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__, prog_name="bodyseg")
+def main() -> None:
+    """Body parts, clothing, pose, viewpoint and their uncertainty from one photo.
+
+    Try `bodyseg demo`, then `bodyseg segment PHOTO --out results`.
+    """

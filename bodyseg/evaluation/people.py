@@ -177,17 +177,17 @@ def noisy_box(person: Person, noise: float, seed: int) -> Box:
     return left, top, right, bottom
 
 
-def mirrored(person: Person, image: np.ndarray, box: Box) -> tuple[Person, np.ndarray, Box]:
+def mirrored_box(box: Box, width: int) -> Box:
+    return width - box[2], box[1], width - box[0], box[3]
+
+
+def _mirrored(person: Person, image: np.ndarray, box: Box) -> tuple[Person, np.ndarray, Box]:
     """A `Predictor`'s arguments for the mirror image. Only the box and viewpoint are kept."""
-
-    def flip(box: Box) -> Box:
-        return image.shape[1] - box[2], box[1], image.shape[1] - box[0], box[3]
-
+    width = image.shape[1]
     labels: dict[str, Any] = dict.fromkeys(LABEL_FIELDS)
-    if person.viewpoint is not None:
-        labels["viewpoint"] = -person.viewpoint % 360
-    twin = dataclasses.replace(person, box=flip(person.box), **labels)
-    return twin, np.ascontiguousarray(image[:, ::-1]), flip(box)
+    labels["viewpoint"] = -(person.viewpoint or 0) % 360
+    twin = dataclasses.replace(person, box=mirrored_box(person.box, width), **labels)
+    return twin, np.ascontiguousarray(image[:, ::-1]), mirrored_box(box, width)
 
 
 def _measure(predict: Predictor, box_noise: float, seed: int, person: Person) -> Measured:
@@ -219,7 +219,7 @@ def _measure(predict: Predictor, box_noise: float, seed: int, person: Person) ->
             tallies[f"inside_{mass}"] = measures.coverage(found, radii, truth)
             values[f"radius_{mass}"] = measures.relative_radii(radii, truth, person.box)
     if both("viewpoint", "viewpoint") and person.viewpoint is not None:
-        answers = [result.viewpoint, predict(*mirrored(person, image, box)).viewpoint]
+        answers = [result.viewpoint, predict(*_mirrored(person, image, box)).viewpoint]
         tallies["viewpoint"] = measures.viewpoint(answers, [person.viewpoint, -person.viewpoint])
     return Measured(
         person.id,

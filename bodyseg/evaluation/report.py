@@ -22,7 +22,9 @@ def as_text(summary: Summary) -> str:
     return "\n".join(layout.format(*line) for line in lines)
 
 
-def write_report(path: PathLike, run: Mapping[str, Any], tables: Mapping[str, Summary]) -> None:
+def write_report(
+    path: PathLike, run: Mapping[str, Any], tables: Mapping[str, Summary], **details: Any
+) -> None:
     """Write named summaries as JSON, after `run`, which says how they were made."""
     numbers = {
         title: {
@@ -31,7 +33,7 @@ def write_report(path: PathLike, run: Mapping[str, Any], tables: Mapping[str, Su
         }
         for title, summary in tables.items()
     }
-    header = {"format": "evaluation", "version": REPORT_VERSION, "bodyseg": __version__}
-    text = json.dumps({**header, "run": run, **numbers}, indent=1, default=str)
+    header = {"format": "bodyseg evaluation", "version": REPORT_VERSION, "bodyseg": __version__}
+    text = json.dumps({**header, "run": run, **numbers, **details}, indent=1, default=str)
     with atomic_write(path) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")

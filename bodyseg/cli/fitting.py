@@ -1,0 +1,82 @@
+"""`bodyseg fit`."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+from bodyseg.cli.options import FILE_OR_FOLDER, FOLDER, say
+from bodyseg.errors import BodysegError
+
+
+@click.group()
+def fit() -> None:
+    """Fit a model on labelled people, for use with --priors.
+
+    DATA is a folder with a people.jsonl, whose train split is used, or a COCO keypoints file.
+    """
+
+
+def _fit_command(function: Callable[..., None]) -> click.Command:
+    out = click.option("--out", type=FOLDER, required=True, help="Gets the model's files.")
+    return fit.command()(click.argument("data", type=FILE_OR_FOLDER)(out(function)))
+
+
+@contextlib.contextmanager
+def _fitting(data: Path, out: Path) -> Iterator[None]:
+    if not data.exists():
+        raise BodysegError(f"{data} does not exist")
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise BodysegError(
+            f"fitting needs {error.name}: install bodyseg's `train` extra, "
+            'with pip install ".[train]" in its source folder'
+        ) from None
+    say(f"Done. To use it, add --priors {out}")
+
+
+@_fit_command
+def priors(data: Path, out: Path) -> None:
+    """The priors over pose, shape and colour."""
+    with _fitting(data, out):
+        from bodyseg.learning.priors import fit_priors
+
+        fit_priors(data, out)
+
+
+@_fit_command
+def weights(data: Path, out: Path) -> None:
+    """The weights of the likelihood and the cut."""
+    with _fitting(data, out):
+        from bodyseg.learning.weights import fit_weights
+
+        fit_weights(data, out)
+
+
+@_fit_command
+def detector(data: Path, out: Path) -> None:
+    """The occlusion-aware part model."""
+    with _fitting(data, out):
+        from bodyseg.learning.detector import fit_detector
+
+        fit_detector(data, out)
+
+
+@_fit_command
+@click.option(
+    "--minutes",
+    type=click.FloatRange(0, min_open=True),
+    help="How long to train, in place of the shipped network's time.",
+)
+def network(data: Path, out: Path, minutes: float | None) -> None:
+    """The network. Run it again to resume."""
+    with _fitting(data, out):
+        from bodyseg.learning.network import fit_network
+
+        if minutes is None:
+            fit_network(data, out)
+        else:
+            fit_network(data, out, minutes=minutes)
