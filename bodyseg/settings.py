@@ -13,7 +13,8 @@ from bodyseg.errors import BodysegError
 from bodyseg.storage import PathLike
 
 _CHOICES = {"likelihood": ("rendered", "cut"), "model": ("default", "paper")}
-_RANGES = {"chains": (1, 256), "steps": (1, 10_000_000), "threads": (1, 256)}
+_FLAGS = ("network", "detector", "mirror", "refine")
+_RANGES = {"chains": (1, 256), "warmup": (1, 10**8), "steps": (1, 10**8), "threads": (1, 256)}
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Settings:
     model : "default", or "paper" for the body paper's prior, wardrobe, bands and skin colour.
     likelihood : "rendered" scores the rendered labels; "cut" cuts every hypothesis first.
     chains : the number of chains.
-    steps : the steps of each chain, over all levels.
+    warmup : each chain's steps before sampling, over all the coarse-to-fine levels.
+    steps : each chain's steps after that, which are the posterior.
     refine : whether to refine the outline at the photo's own resolution.
     priors : a folder whose files replace the shipped models of the same name.
     threads : how many cores the chains may use; None for all. It never changes the result.
@@ -41,7 +43,8 @@ class Settings:
     model: str = "default"
     likelihood: str = "rendered"
     chains: int = 8
-    steps: int = 1500
+    warmup: int = 800
+    steps: int = 800
     refine: bool = True
     priors: PathLike | None = None
     threads: int | None = None
@@ -59,7 +62,7 @@ class Settings:
                 raise BodysegError(
                     f"{name} must be a whole number from {low} to {high:,}, not {value!r}"
                 )
-        for name in ("network", "detector", "mirror", "refine"):
+        for name in _FLAGS:
             if getattr(self, name) not in (True, False):
                 raise BodysegError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if not isinstance(self.detectors, list | tuple) or not all(map(callable, self.detectors)):
@@ -70,13 +73,33 @@ class Settings:
         ):
             raise BodysegError(f"priors must be a folder, and {self.priors} is not one")
 
+    @property
+    def configuration(self) -> str:
+        """Which set of fitted weights applies."""
+        if self.network:
+            return "network"
+        return "paper" if self.model == "paper" else "parts" if self.detector else "generative"
+
+    def plain_values(self) -> dict[str, Any]:
+        """The settings that a trace stores: no paths, and of the user's detectors their number."""
+        values = {name: int(getattr(self, name)) for name in ("chains", "warmup", "steps")}
+        flags = {name: bool(getattr(self, name)) for name in _FLAGS}
+        choices = {name: getattr(self, name) for name in _CHOICES}
+        return {**values, **flags, **choices, "detectors": len(self.detectors)}
+
 
 PRESETS = {
-    "fast": Settings(detector=False, mirror=False, chains=2, steps=600),
+    "fast": Settings(detector=False, mirror=False, chains=2, warmup=200, steps=300),
     "balanced": Settings(),
-    "thorough": Settings(steps=30_000),
+    "thorough": Settings(warmup=5000, steps=25_000),
     "paper": Settings(
-        network=False, detector=False, model="paper", likelihood="cut", chains=4, steps=600
+        network=False,
+        detector=False,
+        model="paper",
+        likelihood="cut",
+        chains=2,
+        warmup=900,
+        steps=100,
     ),
 }
 

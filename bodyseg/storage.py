@@ -1,20 +1,22 @@
 """Versioned archives of arrays, atomic writes, and where the fitted models are."""
 
 import contextlib
+import functools
 import importlib.resources
 import os
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from bodyseg.errors import BodysegError
 
 PathLike = str | os.PathLike[str]
+Loaded = TypeVar("Loaded")
 
 
 def model_file(name: str, priors: PathLike | None = None) -> Path:
@@ -22,6 +24,18 @@ def model_file(name: str, priors: PathLike | None = None) -> Path:
     if priors is not None and (Path(priors) / name).exists():
         return Path(priors) / name
     return Path(str(importlib.resources.files("bodyseg.priors"))) / name
+
+
+def cache_by_file(read: Callable[[Path], Loaded]) -> Callable[[Path], Loaded]:
+    """Remember what `read` made of a file, until the file changes."""
+    remembered = functools.lru_cache(maxsize=8)(lambda path, stamp: read(path))
+
+    @functools.wraps(read)
+    def read_once(path: Path) -> Loaded:
+        status = path.stat() if path.exists() else None
+        return remembered(path, status and (status.st_ino, status.st_mtime_ns, status.st_size))
+
+    return read_once
 
 
 @contextlib.contextmanager

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodyseg.model.labels import Box
+from bodyseg.errors import BodysegError
+from bodyseg.model.labels import VIEWPOINTS, Box, Clothing, Keypoint, Limb
 
 
 @dataclass(frozen=True)
@@ -39,3 +40,35 @@ class Evidence:
 
 Detector = Callable[[np.ndarray, Box], Evidence]
 """Takes an (H, W, 3) uint8 picture of the person's window, and the box in its pixels."""
+
+# The shape of each field; None is any size.
+_SHAPES = {
+    "keypoints": (len(Keypoint), None, None),
+    "poses": (None, len(Keypoint), 2),
+    "figure": (None, None),
+    "occluder": (None, None),
+    "clothing": (len(Clothing) - 1, None, None),
+    "limbs": (len(Limb) - 1, None, None),
+    "visibility": (len(Keypoint),),
+    "viewpoint": (len(VIEWPOINTS),),
+}
+_LARGEST = 1e4  # infinite scores are taken as this
+
+
+def checked(evidence: object, detector: str) -> Evidence:
+    """A user's evidence as finite float arrays, or an error that names the field at fault."""
+    if not isinstance(evidence, Evidence):
+        raise BodysegError(f"{detector} must return an Evidence, not {type(evidence).__name__}")
+    fields = {}
+    for name, wanted in _SHAPES.items():
+        if getattr(evidence, name) is None:
+            continue
+        array = np.array(getattr(evidence, name), np.float32)
+        fits = array.ndim == len(wanted) and (array.size or name == "poses")
+        if not fits or any(w not in (None, n) for w, n in zip(wanted, array.shape, strict=True)):
+            shape = ", ".join(str(side or "any") for side in wanted)
+            raise BodysegError(f"{detector} gave {name} of shape {array.shape}, not ({shape})")
+        if np.isnan(array).any():
+            raise BodysegError(f"{detector} gave {name} with NaN in it")
+        fields[name] = array.clip(-_LARGEST, _LARGEST)
+    return Evidence(**fields)

@@ -1,0 +1,75 @@
+"""Several people in one photo: who stands in front, and who is hidden by whom."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from bodyseg.images import Photo
+from bodyseg.inference import Subject, infer, look_at, refined
+from bodyseg.model.labels import Box
+from bodyseg.outline import make_exclusive
+from bodyseg.result import Result
+from bodyseg.settings import Settings
+
+WORTH_REDOING = 0.03  # of a person's area: less cover than this leaves their posterior as it is
+CLEAR_LEAD = 0.05  # in mean probability over the disputed pixels
+
+
+def segment_together(
+    photo: Photo, boxes: Sequence[Box], settings: Settings, seed: int
+) -> list[Result]:
+    """A result for each box, in their order. No pixel belongs to two people.
+
+    Everyone is first seen alone, which settles their depths. Then, from front to back, each
+    person whom others cover is sampled again with those pixels known to be hidden.
+    """
+    subjects = [look_at(photo, box, settings) for box in boxes]
+    results = [infer(subject, settings, seed) for subject in subjects]
+    order = front_to_back(results)
+    for depth, person in enumerate(order):
+        covered = _cover(results[person], [results[other] for other in order[:depth]])
+        maps = results[person].maps
+        if (covered & (maps.mask | maps.occluder)).sum() > WORTH_REDOING * maps.mask.sum():
+            observation = dataclasses.replace(subjects[person].observation, covered=covered)
+            results[person] = infer(Subject(observation, subjects[person].origin), settings, seed)
+    exclusive = make_exclusive(refined(photo, results[person], settings) for person in order)
+    return [exclusive[depth] for depth in np.argsort(order)]
+
+
+def front_to_back(results: Sequence[Result]) -> list[int]:
+    """Indices, nearest first. Disputed pixels go to whoever is surer of them; failing that, the
+    person whose feet are lower in the photo is nearer."""
+    lead = np.zeros((len(results), len(results)))
+    for a, b in itertools.combinations(range(len(results)), 2):
+        mine = results[a].maps
+        disputed = mine.mask & _cover(results[a], [results[b]])
+        if disputed.any():
+            theirs = _seen_from(results[a], results[b], results[b].maps.probability)
+            margin = (mine.probability - theirs)[disputed].mean()
+            lead[a, b] = margin if abs(margin) > CLEAR_LEAD else 0
+    lead = np.maximum(lead - lead.T, 0)
+    order, waiting = [], sorted(range(len(results)), key=lambda index: -results[index].box[3])
+    while waiting:
+        order.append(waiting.pop(int(lead[np.ix_(waiting, waiting)].sum(axis=0).argmin())))
+    return order
+
+
+def _cover(result: Result, others: Sequence[Result]) -> np.ndarray:
+    covered = np.zeros(result.maps.mask.shape, bool)
+    x0, y0, x1, y1 = result.maps.window[:4]
+    for other in others:
+        window = other.maps.window
+        if window.x0 < x1 and x0 < window.x1 and window.y0 < y1 and y0 < window.y1:
+            covered |= _seen_from(result, other, other.maps.mask)
+    return covered
+
+
+def _seen_from(result: Result, other: Result, values: np.ndarray) -> np.ndarray:
+    """One of the other person's maps on this person's grid; zero beyond the other's window."""
+    mine, theirs = result.maps.window, other.maps.window
+    steps = np.repeat(np.arange(max(mine.width, mine.height))[:, None] + 0.5, 2, axis=1)
+    cells = np.floor(theirs.to_picture(mine.to_photo(steps))).clip(-1, values.shape[::-1])
+    cells = cells.astype(int) + 1
+    return np.pad(values, 1)[np.ix_(cells[: mine.height, 1], cells[: mine.width, 0])]

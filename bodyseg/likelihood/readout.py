@@ -1,0 +1,49 @@
+"""Small linear models that weigh what the samples, the colours and the detectors say."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodyseg.grids import Shape, resample
+from bodyseg.likelihood.weights import Coefficients
+
+Features = dict[str, np.ndarray]
+"""Arrays by name. A detector's are named "detector.field"."""
+
+# For features that no fit has seen, such as the maps of a user's detector.
+_UNFITTED = {"figure": 0.5, "clothing": 0.5, "limbs": 0.5, "visibility": 0.5, "viewpoint": 1.0}
+_UNFITTED |= {"shape": 0.7, "colour": 1.0, "score": 1.0, "prior": 0.2, "on top": 1.0}
+
+
+@dataclass(frozen=True)
+class Readout:
+    """Applies each model by its name. `watch`, for fitting, sees the features that each is given."""
+
+    coefficients: Mapping[str, Coefficients]
+    watch: Callable[[str, Features], None] | None = None
+
+    def __call__(self, model: str, features: Features, shape: Shape | None = None) -> np.ndarray:
+        """The weighted sum of the features; of maps, which may differ in size, on a grid of `shape`."""
+        if self.watch:
+            self.watch(model, features)
+        fitted = self.coefficients.get(model, {})
+        by_size: dict[tuple[int, ...], np.ndarray] = {}
+        for name, feature in features.items():
+            weight = fitted.get(name, _UNFITTED.get(name.rpartition(".")[2], 0.0))
+            term = np.float32(weight) * feature
+            if term.shape in by_size:
+                by_size[term.shape] += term
+            else:
+                by_size[term.shape] = term
+        total = np.float32(0)
+        for term in by_size.values():
+            is_map = shape is not None and term.shape[-2:] != (1, 1)
+            total = total + (resample(term, shape) if shape and is_map else term)
+        return np.asarray(total)
+
+
+def class_biases(classes: int) -> Features:
+    """A feature for each class but the first, to add to maps of shape (classes, h, w)."""
+    rows = np.eye(classes, dtype=np.float32)[:, :, None, None]
+    return {f"bias {index}": rows[index] for index in range(1, classes)}

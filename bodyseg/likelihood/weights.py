@@ -1,0 +1,101 @@
+"""How much each term of the likelihood and of the final cut counts."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bodyseg.errors import BodysegError
+from bodyseg.storage import PathLike, atomic_write, cache_by_file, model_file
+
+FILE_NAME, VERSION = "weights.json", 1
+
+Coefficients = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The weight in the likelihood of each field of one detector's `Evidence`.
+
+    Per-pixel weights are for a grid on which the box's longer side is 64 pixels.
+    """
+
+    keypoints: float = 1.0
+    figure: float = 0.05
+    occluder: float = 0.05
+    clothing: float = 0.02
+    limbs: float = 0.03
+    viewpoint: float = 1.0
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weights of one configuration.
+
+    Attributes
+    ----------
+    temperature : divides every term of the log-likelihood, and never the prior.
+    colour, skin : per pixel, of colour homogeneity and of the learned colours of each class.
+    outline, seams : of edges around the body, and between its classes of clothing.
+    edge_bar : the contrast, from 0 to 1, above which an edge speaks for a boundary.
+    box : of the fit between the body's extent and the box.
+    area, outside, hidden : the cost of a body pixel, of one beyond the box, and of a hidden one.
+    trust : by detector: "network" and "parts". Any other gets the defaults of `Trust`.
+    smoothness, class_sharpness : the final cut's Potts weight, and its scale for class costs.
+    readouts : the coefficients of each linear model that turns the samples into an output.
+    """
+
+    temperature: float = 1.0
+    colour: float = 0.25
+    skin: float = 0.125
+    outline: float = 1.5
+    seams: float = 0.4
+    edge_bar: float = 0.45
+    box: float = 4.0
+    area: float = 0.01
+    outside: float = 0.3
+    hidden: float = 0.1
+    trust: Mapping[str, Trust] = field(default_factory=dict)
+    smoothness: float = 2.0
+    class_sharpness: float = 1.0
+    readouts: Mapping[str, Coefficients] = field(default_factory=dict)
+
+    def trust_in(self, detector: str) -> Trust:
+        return self.trust.get(detector, Trust())
+
+
+def load_weights(configuration: str, priors: PathLike | None = None) -> Weights:
+    """The weights for "network", "parts", "generative" or "paper"."""
+    path = model_file(FILE_NAME, priors)
+    configurations = read_weights(path)
+    if configuration not in configurations:
+        raise BodysegError(f"{path} has no weights for the {configuration!r} configuration")
+    return configurations[configuration]
+
+
+@cache_by_file
+def read_weights(path: Path) -> dict[str, Weights]:
+    try:
+        stored = json.loads(path.read_bytes())
+        is_newer = stored["version"] > VERSION
+        weights = {} if is_newer else {k: _parse(v) for k, v in stored["configurations"].items()}
+    except OSError as error:
+        raise BodysegError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise BodysegError(f"{path} is damaged or not a file of weights: {error}") from None
+    if is_newer:
+        raise BodysegError(f"{path} is from a newer bodyseg. Upgrade bodyseg to open it")
+    return weights
+
+
+def _parse(stored: dict[str, Any]) -> Weights:
+    trust = {name: Trust(**fields) for name, fields in stored["trust"].items()}
+    return Weights(**{**stored, "trust": trust})
+
+
+def write_weights(path: PathLike, configurations: Mapping[str, Weights]) -> None:
+    stored = {name: dataclasses.asdict(weights) for name, weights in configurations.items()}
+    with atomic_write(path) as scratch:
+        scratch.write_text(json.dumps({"version": VERSION, "configurations": stored}, indent=1))

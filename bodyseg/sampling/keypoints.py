@@ -1,0 +1,90 @@
+"""Each keypoint's place and visibility, from the samples."""
+
+import numpy as np
+
+from bodyseg.grids import sigmoid
+from bodyseg.likelihood.observation import Observation
+from bodyseg.likelihood.readout import Features, Readout
+from bodyseg.likelihood.silhouettes import Silhouettes
+from bodyseg.model.labels import MIRRORED_KEYPOINT, Keypoint, Part
+from bodyseg.model.renderer import IS_HIDDEN, PART_OF_CODE
+from bodyseg.model.scene import Field, keypoints_of
+from bodyseg.model.skeleton import FACE_TURNS
+
+BANDWIDTH = 0.05  # of the mode's kernel, as a share of the box's longer side
+MODE_STARTS = 16
+
+
+def _own_parts() -> np.ndarray:
+    """(19, parts): the parts that show a keypoint when they are on top."""
+    beside = {"SHOULDER": ["UPPER_ARM"], "ELBOW": ["UPPER_ARM", "LOWER_ARM"]}
+    beside |= {"WRIST": ["LOWER_ARM", "HAND"], "HIP": ["UPPER_LEG"]}
+    beside |= {"KNEE": ["UPPER_LEG", "LOWER_LEG"], "ANKLE": ["LOWER_LEG", "FOOT"]}
+    own = np.zeros((len(Keypoint), len(Part)), bool)
+    for keypoint in Keypoint:
+        side, _, joint = keypoint.name.partition("_")
+        parts = [Part[f"{side}_{name}"] for name in beside.get(joint, ())] or [Part.HEAD]
+        own[keypoint, parts] = True
+        own[keypoint, Part.TORSO] = joint in ("SHOULDER", "HIP") or keypoint == Keypoint.NECK
+    return own
+
+
+_OWN_PARTS = _own_parts()
+_SIDE = np.sign(MIRRORED_KEYPOINT - np.arange(len(Keypoint)))  # 1 left, −1 right
+_GROUPS = {"face": slice(0, 5), "shoulder": slice(5, 7), "hip": slice(11, 13), "leg": slice(13, 17)}
+
+
+def keypoint_modes(samples: np.ndarray, size: float) -> np.ndarray:
+    """(19, 2) the densest place of each keypoint's samples, by mean shift.
+
+    A mean would fall between two modes, where the joint cannot be.
+    """
+    xs, ys = np.ascontiguousarray(samples.T, np.float32)  # (19, n) each
+    sharpness = np.float32(-0.5 / (BANDWIDTH * size) ** 2)
+
+    def pull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        distances = (xs[:, None] - x[..., None]) ** 2 + (ys[:, None] - y[..., None]) ** 2
+        return np.exp(np.maximum(sharpness * distances, -30))
+
+    every = max(len(samples) // MODE_STARTS, 1)
+    best = every * pull(xs[:, ::every], ys[:, ::every]).sum(axis=2).argmax(axis=1, keepdims=True)
+    x, y = np.take_along_axis(xs, best, 1), np.take_along_axis(ys, best, 1)
+    for _ in range(3):
+        near = pull(x, y)[:, 0]
+        near /= near.sum(axis=1, keepdims=True)
+        x, y = (near * xs).sum(axis=1, keepdims=True), (near * ys).sum(axis=1, keepdims=True)
+    return np.hstack([x, y]).astype(float)
+
+
+def visibility(
+    observation: Observation,
+    states: np.ndarray,
+    drawn: Silhouettes,
+    probability: np.ndarray,
+    readout: Readout,
+) -> np.ndarray:
+    """(19,) the chance that each keypoint shows: not behind the occluder, the body or the frame."""
+    shares = keypoints_of(states) / observation.shape[::-1]
+    in_frame = ((shares >= 0) & (shares < 1)).all(axis=-1)
+
+    def cells(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        rows, columns = (np.clip(shares[..., 1 - a] * n, 0, n - 1) for a, n in enumerate(shape))
+        return rows.astype(int), columns.astype(int)
+
+    codes = drawn.codes[np.arange(len(states))[:, None], *cells(drawn.codes.shape[1:])]
+    parts = PART_OF_CODE[codes]
+    on_top = _OWN_PARTS[np.arange(len(Keypoint)), parts] | ((parts == 0) & ~IS_HIDDEN[codes])
+    on_top[:, : len(FACE_TURNS)] &= np.cos(states[:, [Field.GAZE]] + FACE_TURNS) > -0.3
+    turn = states[:, [Field.VIEWPOINT]] * (np.pi / 4)
+    features: Features = {
+        "on top": 2 * on_top.mean(axis=0) - 1,
+        "hidden": IS_HIDDEN[codes].mean(axis=0),
+        "far side": np.maximum(_SIDE * np.sin(turn), 0).mean(axis=0),
+        "on figure": probability[cells(probability.shape)].mean(axis=0),
+        "bias": np.ones(len(Keypoint)),
+    }
+    for name, group in _GROUPS.items():
+        features[name] = np.zeros(len(Keypoint))
+        features[name][group] = 1
+    features |= {f"{name}.visibility": odds for name, odds in observation.maps("visibility")}
+    return sigmoid(readout("visibility", features)) * in_frame.mean(axis=0)

@@ -1,0 +1,179 @@
+"""The coarse-to-fine search, and the sampling that follows it.
+
+Each chain carries its own population up the levels, so chains stay independent of one another
+and can run on any number of threads with the same result.
+"""
+
+import functools
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bodyseg.grids import softmax
+from bodyseg.model.skeleton import JOINTS
+from bodyseg.randomness import new_stream
+from bodyseg.sampling.chain import NO_POOL, Chain
+from bodyseg.sampling.metropolis import Column, Run
+from bodyseg.sampling.moves.table import Move
+from bodyseg.sampling.posterior import Level, Posterior
+from bodyseg.sampling.starts import draw_start
+from bodyseg.sampling.trace import Checkpoint, LevelTrace
+
+LADDER = (
+    Level(parts=0, size=24, population=3, share=0.05),
+    Level(parts=1, size=24, population=3, share=0.07),
+    Level(parts=2, size=32, population=3, share=0.1),
+    Level(parts=3, size=32, population=3, share=0.13),
+    Level(parts=4, size=32, population=2, share=0.2),
+    Level(parts=5, size=64, population=1, share=0.45),
+)
+# Keypoint and limb maps place every part at once, which leaves the partial bodies nothing to find.
+GUIDED_LADDER = (Level(parts=5, size=32, share=0.7), Level(parts=5, size=64, share=0.3))
+# The narrowest part at each level is about six pixels wide.
+PAPER_LADDER = tuple(
+    level._replace(size=size, population=min(level.population, 2))
+    for level, size in zip(LADDER, (30, 48, 56, 72, 96, 120), strict=True)
+)
+
+MAX_RECORDS = 8192  # samples kept over all chains
+RECORDS_PER_PARTICLE = 16  # at each level of the warm-up, and also the size of a level's pool
+LEAST_STRIDE = 4
+SELECTION_TEMPERATURE = 5.0  # softens the choice of particles: partial bodies can mislead
+
+
+class Plan(NamedTuple):
+    """How to search."""
+
+    chains: int
+    warmup: int
+    steps: int
+    ladder: Sequence[Level] = LADDER
+    without: Collection[Move] = ()
+    threads: int = 1
+
+
+class Search(NamedTuple):
+    warmup: tuple[LevelTrace, ...]
+    samples: LevelTrace
+    checkpoint: Checkpoint
+
+
+def search(posterior: Posterior, plan: Plan, seed: int | Sequence[int]) -> Search:
+    """Warm the chains up from coarse to fine, then sample at the finest level."""
+    _prepare(posterior, plan.ladder)
+    generators = np.random.default_rng(seed).spawn(plan.chains)
+    chains = _each(plan, functools.partial(_run_chain, posterior, plan), generators)
+    *warmup, samples = (_join(levels) for levels in zip(*(c[0] for c in chains), strict=True))
+    return Search(tuple(warmup), samples, _stack([checkpoint for _, checkpoint in chains]))
+
+
+def extend(posterior: Posterior, plan: Plan, earlier: Search) -> Search:
+    """Take `plan.steps` more steps, with the outcome that one longer search would have had."""
+    _prepare(posterior, plan.ladder[-1:])
+    starts = [Checkpoint(*row) for row in zip(*earlier.checkpoint, strict=True)]
+    chains = _each(plan, functools.partial(_sample, posterior, plan), starts)
+    old, new = earlier.samples, _join([samples for samples, _ in chains])
+    checkpoint = _stack([checkpoint for _, checkpoint in chains])
+    kept = old.steps % _stride(int(checkpoint.taken[0]), plan.chains) == 0
+    samples = new._replace(
+        steps=np.concatenate([old.steps[kept], new.steps]),
+        records=np.concatenate([old.records[:, kept], new.records], axis=1),
+        tallies=old.tallies + new.tallies,
+    )
+    return Search(earlier.warmup, samples, checkpoint)
+
+
+def _run_chain(
+    posterior: Posterior, plan: Plan, generator: np.random.Generator
+) -> tuple[list[LevelTrace], Checkpoint]:
+    chain = Chain(posterior, new_stream(generator), plan.without)
+    particles = [draw_start(posterior, generator) for _ in range(plan.ladder[0].population)]
+    levels, pool, previous = [], NO_POOL, NO_POOL
+    for level in plan.ladder:
+        previous = pool
+        chain.enter(level, previous)
+        particles = _select(chain, particles, level.population, generator)
+        steps = max(round(plan.warmup * level.share / level.population), 1)
+        stride = -(-steps // RECORDS_PER_PARTICLE)
+        records = []
+        for index, particle in enumerate(particles):
+            chain.place(particle)
+            records.append(chain.advance(Run(0, steps, stride, True)))
+            particles[index] = chain.state
+        taken = np.add.outer(
+            steps * np.arange(level.population), np.arange(stride, steps + 1, stride)
+        )
+        levels.append(LevelTrace(*level[:2], taken.ravel(), np.concatenate(records), chain.tallies))
+        late = np.concatenate([rows[len(rows) // 2 :, : 2 * JOINTS] for rows in records])
+        pool = late[:: -(-len(late) // RECORDS_PER_PARTICLE)].astype(float)
+    (state,) = _select(chain, particles, 1, generator)
+    step_sizes = chain.walker.moves[Column.STEP]
+    start = Checkpoint(state, chain.walker.stream, step_sizes, previous, np.array(0))
+    samples, checkpoint = _sample(posterior, plan, start, chain)
+    return [*levels, samples], checkpoint
+
+
+def _select(
+    chain: Chain, particles: list[np.ndarray], count: int, generator: np.random.Generator
+) -> list[np.ndarray]:
+    """Thin the population to `count`, favouring those that this level scores well."""
+    if len(particles) == count:
+        return particles
+    scores = np.array([chain.place(particle) for particle in particles])
+    chances = softmax(scores / SELECTION_TEMPERATURE) + 1e-12
+    chosen = generator.choice(
+        len(particles), count, count > len(particles), chances / chances.sum()
+    )
+    return [particles[index] for index in chosen]
+
+
+def _sample(
+    posterior: Posterior, plan: Plan, start: Checkpoint, chain: Chain | None = None
+) -> tuple[LevelTrace, Checkpoint]:
+    """One chain's steps after warm-up, with the step sizes and the pool frozen."""
+    chain = chain or Chain(posterior, start.streams.copy(), plan.without)
+    level, first = plan.ladder[-1], int(start.taken)
+    chain.walker.moves[Column.STEP] = start.step_sizes
+    chain.enter(level, np.ascontiguousarray(start.pools))
+    chain.place(start.states)
+    stop = first + plan.steps
+    stride = _stride(stop, plan.chains)
+    records = chain.advance(Run(first, stop, stride, False))
+    steps = stride * np.arange(first // stride + 1, stop // stride + 1)
+    end = start._replace(states=chain.state, streams=chain.walker.stream, taken=np.array(stop))
+    return LevelTrace(*level[:2], steps, records, chain.tallies), end
+
+
+def _stride(steps: int, chains: int) -> int:
+    """A power of two that grows with the steps, so a longer run keeps a subset of the records."""
+    stride = LEAST_STRIDE if steps >= 16 * LEAST_STRIDE else 1
+    while steps // stride * chains > MAX_RECORDS:
+        stride *= 2
+    return stride
+
+
+def _prepare(posterior: Posterior, ladder: Sequence[Level]) -> None:
+    """Make what the chains share before threads could each make it."""
+    for level in ladder:
+        posterior.scorer(level.size)
+    posterior.guides(ladder[-1], NO_POOL)
+
+
+def _each(plan: Plan, task: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    if min(plan.threads, plan.chains) == 1:
+        return list(map(task, items))
+    with ThreadPoolExecutor(min(plan.threads, plan.chains)) as threads:
+        return list(threads.map(task, items))
+
+
+def _join(chains: Sequence[LevelTrace]) -> LevelTrace:
+    return chains[0]._replace(
+        records=np.array([chain.records for chain in chains]),
+        tallies=np.array([chain.tallies for chain in chains]),
+    )
+
+
+def _stack(chains: Sequence[Checkpoint]) -> Checkpoint:
+    return Checkpoint(*(np.array(field) for field in zip(*chains, strict=True)))

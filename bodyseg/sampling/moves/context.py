@@ -1,0 +1,36 @@
+"""What a move may use.
+
+Every move edits `state`, which starts as a copy of the chain's, and returns its log Hastings
+factor: log q(old | new) − log q(new | old), with any Jacobian. Minus infinity rejects.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bodyseg.jit import inner_kernel
+from bodyseg.model.skeleton import IN_SUBTREE, JOINTS
+
+
+class Guides(NamedTuple):
+    """What the picture and the earlier levels suggest. Guides steer proposals, never the target."""
+
+    joints: np.ndarray  # those that move at this level
+    lines: np.ndarray  # (2, orientations, h, w) parallel edges, for arms and for legs
+    spots: np.ndarray  # (19, h, w) running sum over each keypoint's cells, ending at 1
+    poses: np.ndarray  # (n, 50) points of the detectors' best poses
+    previous: np.ndarray  # (n, 50) points drawn at the previous level
+
+
+@inner_kernel
+def shift_subtree(state: np.ndarray, joint: int, dx: float, dy: float) -> None:
+    for other in range(joint, JOINTS):
+        if IN_SUBTREE[joint, other]:
+            state[2 * other] += dx
+            state[2 * other + 1] += dy
+
+
+@inner_kernel
+def carry_to(state: np.ndarray, joint: int, x: float, y: float) -> None:
+    """Put a joint at a point, taking along all that hangs from it."""
+    shift_subtree(state, joint, x - state[2 * joint], y - state[2 * joint + 1])

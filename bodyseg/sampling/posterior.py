@@ -1,0 +1,110 @@
+"""The posterior over one person's scenes, at each level of the search."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from bodyseg.detectors.parallel_edges import ORIENTATIONS, parallel_edges
+from bodyseg.grids import resample, softmax
+from bodyseg.likelihood.canvas import Canvas, Grid, blank_canvas
+from bodyseg.likelihood.observation import Observation, make_grid, make_marks
+from bodyseg.likelihood.potentials import Cutter
+from bodyseg.likelihood.weights import Weights
+from bodyseg.model.prior import Prior
+from bodyseg.model.scene import Stage
+from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, points_from_keypoints
+from bodyseg.sampling.metropolis import Target
+from bodyseg.sampling.moves.context import Guides
+
+SPOT_FLOOR = 0.02  # the share of keypoint-map proposals that go anywhere
+LINE_SIZE = 48  # the box's longer side for the parallel-edge detector
+LIMB_SIZES = ((0.032, 0.15), (0.048, 0.2))  # radius and length of arms and legs, in heights
+
+
+class Level(NamedTuple):
+    """One rung of the search."""
+
+    parts: int  # parts that join after this level are not rendered
+    size: float  # pixels along the box's longer side
+    population: int = 1  # particles that each chain carries here
+    share: float = 1.0  # of the warm-up's steps
+
+
+class Scorer(NamedTuple):
+    """All that depends on a resolution."""
+
+    grid: Grid
+    blank: tuple[Canvas, np.ndarray]
+    cutter: Cutter | None
+
+
+class Posterior:
+    """prior × likelihood for one observation.
+
+    Parameters
+    ----------
+    plain : use the body paper's wardrobe and four bands, with no occluder.
+    likelihood : "rendered" or "cut".
+    """
+
+    def __init__(
+        self,
+        observation: Observation,
+        prior: Prior,
+        weights: Weights,
+        *,
+        plain: bool = False,
+        likelihood: str = "rendered",
+    ) -> None:
+        self.observation, self.prior, self.weights = observation, prior, weights
+        self.likelihood = likelihood
+        height, width = map(float, observation.shape)
+        # A close-up's box holds a small part of the height; with no box, the person may be far off.
+        smallest, largest = (0.5, 8.0) if observation.box else (0.25, 3.0)
+        self.stage = Stage(width, height, smallest * observation.size, largest * observation.size)
+        if plain:
+            self.stage = self.stage._replace(bands=4, occluder_chance=0.0, plain=True)
+        self.marks = make_marks(observation, weights)
+        self._scorers: dict[float, Scorer] = {}
+
+    def scorer(self, size: float) -> Scorer:
+        if size not in self._scorers:
+            grid = make_grid(self.observation, self.weights, size)
+            is_cut = self.likelihood == "cut"
+            cutter = Cutter(self.observation, grid.colours.shape) if is_cut else None
+            self._scorers[size] = Scorer(grid, blank_canvas(grid), cutter)
+        return self._scorers[size]
+
+    def target(self, level: Level) -> Target:
+        grid = self.scorer(level.size).grid
+        return Target(self.prior.mixture, self.stage, self.marks, grid, level.parts)
+
+    def guides(self, level: Level, previous: np.ndarray) -> Guides:
+        joints = np.flatnonzero(level.parts >= FIRST_LEVEL)
+        if level.parts == LEVELS - 1:  # hands, feet and the face matter less than the limbs
+            joints = np.concatenate([joints, np.flatnonzero(FIRST_LEVEL < LEVELS - 1), [8, 9]])
+        return Guides(joints.copy(), self.lines, self.spots, self.poses, previous)
+
+    @functools.cached_property
+    def spots(self) -> np.ndarray:
+        heat = self.marks.heat
+        if not heat.size:
+            return np.empty(heat.shape)
+        chances = softmax(heat, axis=(1, 2)).reshape(len(heat), -1) + SPOT_FLOOR / heat[0].size
+        cumulative = chances.cumsum(axis=1, dtype=float)
+        return (cumulative / cumulative[:, -1:]).reshape(heat.shape)
+
+    @functools.cached_property
+    def lines(self) -> np.ndarray:
+        """Parallel edges; none where a detector has already marked out the limbs."""
+        if any(self.observation.maps("limbs")):
+            return np.empty((len(LIMB_SIZES), ORIENTATIONS, 0, 0), np.float32)
+        lab = resample(self.observation.lab, self.observation.shape_at(LINE_SIZE))
+        return np.array([parallel_edges(lab, *np.multiply(s, LINE_SIZE)) for s in LIMB_SIZES])
+
+    @functools.cached_property
+    def poses(self) -> np.ndarray:
+        """(n, 50) the points of the detectors' poses."""
+        found = [points_from_keypoints(poses) for _, poses in self.observation.maps("poses")]
+        return np.concatenate([np.empty((0, JOINTS, 2)), *found]).reshape(-1, 2 * JOINTS)

@@ -1,0 +1,132 @@
+"""Where chains start. Each draws its own starts, so that their agreement means something."""
+
+import functools
+
+import numpy as np
+
+from bodyseg.grids import softmax
+from bodyseg.model.density import from_residual
+from bodyseg.model.prior import Prior, draw_setting
+from bodyseg.model.scene import SHAPE_SIZE, Field, Scene, points_of
+from bodyseg.model.skeleton import JOINTS, Joint, points_from_keypoints
+from bodyseg.sampling.posterior import Posterior
+
+START_SPREAD = 0.4  # of the prior's, for shapes drawn without a detector
+POSE_NOISE = 0.03  # how far a detected joint is taken to be off, in heights
+SURE_SHARE = 0.5  # a keypoint map whose peak has this share of the best log-peak is believed
+
+
+def draw_start(posterior: Posterior, generator: np.random.Generator) -> np.ndarray:
+    """A body on a detected pose, on a draw from the keypoint maps, or from the prior in the box."""
+    state = draw_setting(posterior.stage, generator)
+    state[Field.VERTICAL_BANDS] = state[Field.OCCLUDED] = 0
+    bands = posterior.stage.bands
+    state[Field.BAND_EDGES :][: bands - 1] = np.arange(1, bands) / bands
+    if posterior.spots.size and not len(posterior.poses):
+        _stand_on(state, _draw_points(posterior, generator), posterior, generator)
+    elif len(posterior.poses) and generator.random() < 0.7:
+        best_first = min(generator.geometric(0.5), len(posterior.poses)) - 1
+        _stand_on(state, posterior.poses[best_first].reshape(JOINTS, 2), posterior, generator)
+    else:
+        state = _draw_in_box(state, posterior, generator)
+    stage = posterior.stage
+    limits = np.log([stage.min_scale, stage.max_scale]) + np.array([1e-6, -1e-6])
+    state[Field.LOG_SCALE] = np.clip(state[Field.LOG_SCALE], *limits)
+    return state
+
+
+def _draw_in_box(
+    state: np.ndarray, posterior: Posterior, generator: np.random.Generator
+) -> np.ndarray:
+    prior, (x0, y0, x1, y1) = posterior.prior, posterior.observation.bounds
+    weights = prior.weights * softmax(posterior.marks.viewpoint)[:, None]
+    component = np.unravel_index(_pick(weights.ravel(), generator), weights.shape)
+    state[:2] = state[Field.LOG_SCALE] = 0
+    while not prior.fill_shape(state, component, generator, START_SPREAD):  # type: ignore[arg-type]
+        pass
+    low, high = (
+        points_of(state).min(axis=0) - (0.04, 0),
+        points_of(state).max(axis=0) + (0.04, 0.02),
+    )
+    width, height = high - low
+    scale, centre, top = (y1 - y0) / height, (x0 + x1) / 2, y0
+    if posterior.observation.box is None:
+        scale *= generator.uniform(0.3, 1.0)
+        centre = x0 + (x1 - x0) * generator.uniform(0.1, 0.9)
+        top = generator.uniform(y0, y1 - scale * height)
+    elif (x1 - x0) / width > 1.5 * scale and generator.random() < 0.7:
+        # A box too wide for the body may hold only its upper part, or a body that lies down.
+        scale = (x1 - x0) / width * generator.uniform(0.6, 1.0)
+    shift = np.array([centre - scale * (low[0] + high[0]) / 2, top - scale * low[1]])
+    placed = Scene(state).transformed(scale, shift).state
+    placed[Field.OCCLUDER :] = state[Field.OCCLUDER :]
+    return placed
+
+
+def _pick(weights: np.ndarray, generator: np.random.Generator) -> int:
+    cumulative = weights.cumsum()
+    return int(cumulative.searchsorted(generator.random() * cumulative[-1]))
+
+
+def _draw_points(posterior: Posterior, generator: np.random.Generator) -> np.ndarray:
+    """Each keypoint drawn from its own map; NaN where the map has no clear peak."""
+    count, height, width = posterior.spots.shape
+    cumulative = posterior.spots.reshape(count, -1)
+    chosen = [
+        row.searchsorted(u) for row, u in zip(cumulative, generator.random(count), strict=True)
+    ]
+    cells = np.column_stack(np.divmod(chosen, width)[::-1]) + generator.random((count, 2))
+    points = points_from_keypoints(cells * posterior.stage[:2] / (width, height))
+    heat = posterior.marks.heat.reshape(count, -1)[np.arange(count), chosen]
+    doubtful = (heat < SURE_SHARE * heat.max())[:, None]
+    points[np.abs(points_from_keypoints(doubtful))[:, 0] > 0] = np.nan
+    return points
+
+
+def _stand_on(
+    state: np.ndarray, points: np.ndarray, posterior: Posterior, generator: np.random.Generator
+) -> None:
+    """Give `state` the prior's likeliest shape given noisy `points`, in which NaN is unknown."""
+    prior = posterior.prior
+    known = np.flatnonzero(~np.isnan(points[:, 0]) & _IS_DETECTED)
+    if len(known) < 3:
+        state[:] = _draw_in_box(state, posterior, generator)
+        return
+    means, covariances = _point_moments(prior)
+    centred = points[known] - points[known].mean(axis=0)
+    spreads = np.square(means[:, known] - means[:, known].mean(axis=1, keepdims=True)).sum((1, 2))
+    scales = np.sqrt(np.square(centred).sum() / spreads) + 1e-6
+    # Ranking components by their means alone is cheap, and a start need not be the best one.
+    offsets = centred / scales[:, None, None] - means[:, known]
+    misfit = np.square(offsets - offsets.mean(axis=1, keepdims=True)).sum((1, 2)) / len(known)
+    views = np.repeat(posterior.marks.viewpoint, prior.weights.shape[1])
+    flat = _pick(softmax(views - misfit / spreads * len(known) * 60), generator)
+
+    component = divmod(flat, prior.weights.shape[1])
+    seen = (2 * known[:, None] + (0, 1)).ravel()
+    anywhere = np.tile(np.eye(2), (len(known), len(known)))  # the root's place is unknown
+    gram = covariances[flat][np.ix_(seen, seen)] + anywhere + POSE_NOISE**2 * np.eye(len(seen))
+    pull = np.linalg.solve(gram, offsets[flat].ravel())
+    shape = means[flat] + (covariances[flat][:, seen] @ pull).reshape(JOINTS, 2)
+    state[Field.LOG_SCALE] = np.log(scales[flat])
+    prior.fill_shape(state, component)
+    points_of(state)[:] = (shape - shape[known].mean(axis=0)) * scales[flat]
+    points_of(state)[:] += points[known].mean(axis=0)
+
+
+_IS_DETECTED = np.array([not name.endswith(("FINGERS", "TOES")) for name in Joint.__members__])
+
+
+@functools.lru_cache(maxsize=2)
+def _point_moments(prior: Prior) -> tuple[np.ndarray, np.ndarray]:
+    """Each component's mean and covariance of the joints about the root, for a scale of 1."""
+    mixture, size, nudge = prior.mixture, 2 * JOINTS, 1e-6
+    means, covariances = [], []
+    for component in np.ndindex(prior.weights.shape):
+        states = np.zeros((size + 1, Field.END))
+        for state, residual in zip(states, nudge * np.eye(size + 1, SHAPE_SIZE, -1), strict=True):
+            from_residual(residual, mixture.mean[component], mixture.polar, state)
+        slopes = (states[1:, :size] - states[0, :size]) / nudge
+        means.append(points_of(states[0]))
+        covariances.append(slopes.T @ mixture.covariance[component][:size, :size] @ slopes)
+    return np.array(means), np.array(covariances)
