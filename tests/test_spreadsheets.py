@@ -91,6 +91,11 @@ def test_viewpoints_as_people_save_them(tmp_path, photos, text):
     ]
 
 
+def test_accents_typed_apart_from_their_letters(tmp_path, photos):
+    (view,) = read_viewpoints(saved(tmp_path / "pictures", "zoe\u0308 1.JPG,90"))
+    assert view.image.samefile(photos[0])
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

@@ -137,7 +137,10 @@ class Batch:
 
         picture = np.random.default_rng(0).integers(0, 256, (400, 160, 3), np.uint8)
         brief = dataclasses.replace(self.settings, steps=min(self.settings.steps, 60))
-        cut_out(picture, segment_people_with(picture, [(10, 10, 150, 390)], brief, 0))
+        cut_out(
+            picture,
+            segment_people_with(picture, [(10, 10, 110, 390), (60, 30, 150, 380)], brief, 0),
+        )
         if any(job.boxes is None for job in jobs):
             segment_people_with(picture, None, brief, 0)
 

@@ -95,12 +95,12 @@ def read_viewpoints(path: PathLike) -> list[LabelledView]:
 
     File names are relative to the CSV file. With only those two columns, the header is optional.
     """
-    views = []
+    views, home = [], Path(path).absolute().parent
     for row in _read_rows(Path(path), [("file", "viewpoint")], header_optional=True):
         with blame(row.origin):
-            image = Path(path).absolute().parent / row.file()
-            if not image.is_file():
-                raise BodysegError(f"the photo {image} is missing")
+            image = _existing(home, row.file())
+            if image is None:
+                raise BodysegError(f"the photo {home / row.file()} is missing")
             views.append(LabelledView(image, row.viewpoint(), row.box(), row.origin))
     return views
 
@@ -140,15 +140,21 @@ class _PhotoIndex:
 
     def find(self, name: PurePosixPath) -> Path | None:
         """None for a real photo that is not part of this run."""
-        if (self._home / name).is_file():
-            return self._by_path.get((self._home / name).resolve())
+        if beside := _existing(self._home, name):
+            return self._by_path.get(beside.resolve())
         matches = self._by_ending.get(_fold(str(name)), [])
         matches = [photo for photo in matches if photo.name == name.name] or matches
         if len(matches) > 1:
             raise BodysegError(f"{name} could be {matches[0]} or {matches[1]}; add its folder")
-        if not matches and not any((folder / name).is_file() for folder in self._folders):
+        if not matches and not any(_existing(folder, name) for folder in self._folders):
             raise BodysegError(f"there is no photo called {name}")
         return matches[0] if matches else None
+
+
+def _existing(folder: Path, name: PurePosixPath) -> Path | None:
+    """Macs store an accent apart from its letter, and keyboards type the two as one."""
+    spellings = str(name), *(unicodedata.normalize(form, str(name)) for form in ("NFC", "NFD"))
+    return next((folder / each for each in spellings if (folder / each).is_file()), None)
 
 
 def _fold(text: str) -> str:

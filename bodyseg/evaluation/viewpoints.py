@@ -23,6 +23,7 @@ from bodyseg.storage import PathLike, atomic_write
 from bodyseg.workers import Workers
 
 FILES = ("confusion.png", "confusion.csv", "accuracy.csv", "viewpoints.json")
+_CAPTIONS = {"overall": "overall", "mean_per_class": "mean per class", "within_45": "within 45°"}
 # A picture this narrow and this small is a pedestrian's crop, and so is its own box.
 CROP_ASPECT, CROP_WIDTH = 1.9, 600
 
@@ -66,7 +67,7 @@ class Confusion:
         picture, matrix, accuracy, report = (out / name for name in FILES)
         counts, accuracies = self.counts(), self.accuracies()
         with atomic_write(picture) as scratch:
-            captions = [f"{name.replace('_', ' ')}: {each}" for name, each in accuracies.items()]
+            captions = [f"{_CAPTIONS[name]}: {each}" for name, each in accuracies.items()]
             save_confusion(counts, "Accuracy in % (95% interval)\n" + "\n".join(captions), scratch)
         rows = [[true, *row] for true, row in zip(VIEWPOINTS, counts.tolist(), strict=True)]
         _write_csv(matrix, [["true", *(f"found_{each}" for each in VIEWPOINTS)], *rows])

@@ -1,0 +1,42 @@
+import os
+import socket
+
+import pytest
+
+from bodyseg import workers
+from bodyseg.errors import BodysegError
+from bodyseg.settings import Settings
+from bodyseg.workers import Workers
+
+
+def test_workers_start_after_one_warm_up_and_keep_the_order():
+    def describe(number):
+        return number, os.getpid(), os.environ.get("OPENBLAS_NUM_THREADS")
+
+    warmed = []
+    outputs = Workers(2).map(describe, range(8), "item", lambda: warmed.append(os.getpid()))
+    numbers, processes, blas_threads = zip(*outputs, strict=True)
+    assert warmed == [os.getpid()]
+    assert numbers == tuple(range(8))
+    assert os.getpid() not in processes
+    assert set(blas_threads) == {"1"}
+
+
+def test_a_lone_item_runs_here_with_all_the_cores():
+    assert list(Workers().map(lambda _: os.getpid(), [0], "item")) == [os.getpid()]
+    assert [Workers().settings_for(Settings(), items).threads for items in (1, 2)] == [None, 1]
+
+
+def test_a_worker_that_dies_is_reported():
+    with pytest.raises(BodysegError, match="a worker was killed"):
+        list(Workers(2).map(os._exit, [1, 1], "item", lambda: None))
+
+
+def test_a_scheduler_that_does_not_answer_is_reported(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(BodysegError, match="cannot reach a Dask scheduler"):
+            list(Workers(scheduler=address).map(abs, [1], "item"))
