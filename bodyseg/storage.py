@@ -23,7 +23,12 @@ def model_file(name: str, priors: PathLike | None = None) -> Path:
     """The fitted model called `name`: from the user's `priors` folder if it has one."""
     if priors is not None and (Path(priors) / name).exists():
         return Path(priors) / name
-    return Path(str(importlib.resources.files("bodyseg.priors"))) / name
+    return _shipped_folder() / name
+
+
+@functools.cache
+def _shipped_folder() -> Path:
+    return Path(str(importlib.resources.files("bodyseg.priors")))
 
 
 def cache_by_file(read: Callable[[Path], Loaded]) -> Callable[[Path], Loaded]:

@@ -58,7 +58,10 @@ def multilabel_cut(
         )
     if not np.min(weights) >= 0:
         raise BodysegError("weights must not be negative or NaN")
-    problem = Expansions(costs, weights, np.argmin(costs, axis=0) if start is None else start)
+    start = np.argmin(costs, axis=0) if start is None else np.asarray(start)
+    if start.shape != np.shape(costs)[1:] or not 0 <= start.min() <= start.max() < len(costs):
+        raise BodysegError(f"start must be (H, W), with labels from 0 to {len(costs) - 1}")
+    problem = Expansions(costs, weights, start)
     settled = 0  # labels in a row whose expansion has nothing left to change
     for turn in range(cycles * len(costs)):
         settled = 1 if problem.expand(turn % len(costs)) else settled + 1

@@ -42,7 +42,7 @@ PROBE = 0.35  # each trial multiplies or divides every weight by exp(PROBE)
 BOX_NOISE = 0.03  # for every third person, since users' boxes are loose
 TEMPERATURES = (0.7, 0.85, 1.0, 1.2, 1.4)
 _OWN = ("colour", "skin", "outline", "seams", "box", "area", "outside", "hidden")
-_OWN += ("smoothness", "class_sharpness")
+_OWN += ("smoothness", "class_sharpness", "cut_colour", "cut_odds")
 
 log = logging.getLogger("bodyseg")
 

@@ -1,5 +1,6 @@
 """The final cut: from the samples' soft maps to a label for every pixel of the picture."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,11 +48,13 @@ def label_pixels(
     observation: Observation, drawn: Silhouettes, weights: Weights, readout: Readout
 ) -> Labels:
     shape = observation.shape
-    figure, classes = _scores(observation, drawn, readout)
+    figure, classes, colour = _scores(observation, drawn, readout)
+    # Smoothing averages out the noise in colour, so the cut can trust it more than one pixel can.
+    for_cut = figure + weights.cut_colour * colour + math.log(weights.cut_odds)
     if observation.covered is not None:
-        figure[observation.covered] = -CERTAIN
+        figure[observation.covered] = for_cut[observation.covered] = -CERTAIN
     best = argmax(classes) + 1
-    labels = _cut(observation.lab, figure, classes, best, weights)
+    labels = _cut(observation.lab, for_cut, classes, best, weights)
     mask = labels > 0
     clothing = np.where(mask, labels, best)
 
@@ -72,8 +75,8 @@ def label_pixels(
 
 def _scores(
     observation: Observation, drawn: Silhouettes, readout: Readout
-) -> tuple[np.ndarray, np.ndarray]:
-    """The log-odds of the person at each pixel, and each class's score given the person.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pixel's log-odds of the person, its class scores given that, and its colour's log-ratio.
 
     Shapes and detectors give a first guess; this picture's colours under that guess give the next.
     """
@@ -103,7 +106,7 @@ def _scores(
         class_features["colour"] = by_class
         figure = readout(f"figure {turn}", figure_features, shape)
         classes = readout(f"clothing {turn}", class_features, shape)
-    return figure, classes
+    return figure, classes, ratios[0]
 
 
 def _cut(

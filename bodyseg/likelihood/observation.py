@@ -94,11 +94,10 @@ class Observation:
 def make_grid(observation: Observation, weights: Weights, size: float) -> Grid:
     """The pixel terms on a grid where the box's longer side has `size` pixels.
 
-    A grid finer than the reference counts for no more in all; a coarser one counts for less,
-    which flattens the posterior while the search is still finding its way.
+    The weights are scaled so that the picture counts for as much on every grid.
     """
     shape = observation.shape_at(size)
-    per_length = min(REFERENCE_SIZE / size, 1.0)
+    per_length = REFERENCE_SIZE / size
     per_area = per_length**2 / weights.temperature
     lab = resample(observation.lab, shape)
     colours = palette_indices(lab, observation.palette)

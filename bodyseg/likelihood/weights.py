@@ -44,6 +44,7 @@ class Weights:
     area, outside, hidden : the cost of a body pixel, of one beyond the box, and of a hidden one.
     trust : by detector: "network" and "parts". Any other gets the defaults of `Trust`.
     smoothness, class_sharpness : the final cut's Potts weight, and its scale for class costs.
+    cut_colour, cut_odds : the cut's extra weight on colour, and its odds in favour of the person.
     readouts : the coefficients of each linear model that turns the samples into an output.
     """
 
@@ -60,6 +61,8 @@ class Weights:
     trust: Mapping[str, Trust] = field(default_factory=dict)
     smoothness: float = 2.0
     class_sharpness: float = 1.0
+    cut_colour: float = 0.2
+    cut_odds: float = 1.0
     readouts: Mapping[str, Coefficients] = field(default_factory=dict)
 
     def trust_in(self, detector: str) -> Trust:

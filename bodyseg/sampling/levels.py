@@ -22,18 +22,18 @@ from bodyseg.sampling.starts import draw_start
 from bodyseg.sampling.trace import Checkpoint, LevelTrace
 
 LADDER = (
-    Level(parts=0, size=24, population=3, share=0.05),
-    Level(parts=1, size=24, population=3, share=0.07),
-    Level(parts=2, size=32, population=3, share=0.1),
-    Level(parts=3, size=32, population=3, share=0.13),
-    Level(parts=4, size=32, population=2, share=0.2),
-    Level(parts=5, size=64, population=1, share=0.45),
+    Level(parts=0, size=40, population=8, share=0.02),
+    Level(parts=1, size=40, population=4, share=0.04),
+    Level(parts=2, size=40, population=2, share=0.06),
+    Level(parts=3, size=40, share=0.1),
+    Level(parts=4, size=40, share=0.12),
+    Level(parts=5, size=64, share=0.66),
 )
 # Keypoint and limb maps place every part at once, which leaves the partial bodies nothing to find.
 GUIDED_LADDER = (Level(parts=5, size=32, share=0.7), Level(parts=5, size=64, share=0.3))
 # The narrowest part at each level is about six pixels wide.
 PAPER_LADDER = tuple(
-    level._replace(size=size, population=min(level.population, 2))
+    level._replace(size=size, population=min(level.population, 4))
     for level, size in zip(LADDER, (30, 48, 56, 72, 96, 120), strict=True)
 )
 

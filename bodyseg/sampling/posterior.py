@@ -8,6 +8,7 @@ import numpy as np
 from bodyseg.detectors.parallel_edges import ORIENTATIONS, parallel_edges
 from bodyseg.grids import resample, softmax
 from bodyseg.likelihood.canvas import Canvas, Grid, blank_canvas
+from bodyseg.likelihood.colours import PALETTE_SIZE, palette_indices
 from bodyseg.likelihood.observation import Observation, make_grid, make_marks
 from bodyseg.likelihood.potentials import Cutter
 from bodyseg.likelihood.weights import Weights
@@ -19,7 +20,17 @@ from bodyseg.sampling.moves.context import Guides
 
 SPOT_FLOOR = 0.02  # the share of keypoint-map proposals that go anywhere
 LINE_SIZE = 48  # the box's longer side for the parallel-edge detector
+LINE_FLOOR = 0.15  # a limb of the right colour is worth a try even without edges
 LIMB_SIZES = ((0.032, 0.15), (0.048, 0.2))  # radius and length of arms and legs, in heights
+
+# Parts move most at the level where they join; at the last, limbs move more than face and hands.
+_MOVING = [
+    np.repeat(np.arange(JOINTS), (level >= FIRST_LEVEL) + 2 * (level == FIRST_LEVEL))
+    for level in range(LEVELS - 1)
+]
+_MOVING.append(
+    np.concatenate([np.arange(JOINTS), np.flatnonzero(FIRST_LEVEL < LEVELS - 1), [8, 9]])
+)
 
 
 class Level(NamedTuple):
@@ -81,10 +92,8 @@ class Posterior:
         return Target(self.prior.mixture, self.stage, self.marks, grid, level.parts)
 
     def guides(self, level: Level, previous: np.ndarray) -> Guides:
-        joints = np.flatnonzero(level.parts >= FIRST_LEVEL)
-        if level.parts == LEVELS - 1:  # hands, feet and the face matter less than the limbs
-            joints = np.concatenate([joints, np.flatnonzero(FIRST_LEVEL < LEVELS - 1), [8, 9]])
-        return Guides(joints.copy(), self.lines, self.spots, self.poses, previous)
+        joints = _MOVING[level.parts]
+        return Guides(level.parts, joints, self.lines, self.spots, self.poses, previous)
 
     @functools.cached_property
     def spots(self) -> np.ndarray:
@@ -100,8 +109,18 @@ class Posterior:
         """Parallel edges; none where a detector has already marked out the limbs."""
         if any(self.observation.maps("limbs")):
             return np.empty((len(LIMB_SIZES), ORIENTATIONS, 0, 0), np.float32)
-        lab = resample(self.observation.lab, self.observation.shape_at(LINE_SIZE))
-        return np.array([parallel_edges(lab, *np.multiply(s, LINE_SIZE)) for s in LIMB_SIZES])
+        shape = self.observation.shape_at(LINE_SIZE)
+        lab = resample(self.observation.lab, shape)
+        lines = [parallel_edges(lab, *np.multiply(size, LINE_SIZE)) for size in LIMB_SIZES]
+        # Backgrounds are full of parallel edges, but their colours also show outside the box.
+        colours = palette_indices(lab, self.observation.palette)
+        outside = self.observation.outside_box(shape)
+        in_each = (
+            np.bincount(colours.ravel(), w.ravel(), PALETTE_SIZE) for w in (1 - outside, outside)
+        )
+        within, beyond = ((counts + 0.3) / (counts + 0.3).sum() for counts in in_each)
+        likeness = ((within / (within + beyond))[colours] * (1 - outside)).astype(np.float32)
+        return (np.array(lines) + LINE_FLOOR) * resample(likeness, shape, 1.5) ** 4
 
     @functools.cached_property
     def poses(self) -> np.ndarray:

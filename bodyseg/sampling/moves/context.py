@@ -15,7 +15,8 @@ from bodyseg.model.skeleton import IN_SUBTREE, JOINTS
 class Guides(NamedTuple):
     """What the picture and the earlier levels suggest. Guides steer proposals, never the target."""
 
-    joints: np.ndarray  # those that move at this level
+    level: int
+    joints: np.ndarray  # those that move at this level; repeats come up more often
     lines: np.ndarray  # (2, orientations, h, w) parallel edges, for arms and for legs
     spots: np.ndarray  # (19, h, w) running sum over each keypoint's cells, ending at 1
     poses: np.ndarray  # (n, 50) points of the detectors' best poses

@@ -7,6 +7,7 @@ import numpy as np
 from bodyseg.jit import lean_kernel
 from bodyseg.model.density import Mixture
 from bodyseg.model.scene import Stage
+from bodyseg.model.skeleton import FIRST_LEVEL
 from bodyseg.randomness import choose, uniform
 from bodyseg.sampling.moves.background import reband
 from bodyseg.sampling.moves.clothing import restyle
@@ -45,24 +46,24 @@ class Move(IntEnum):
 
 # move: (share of the steps, first step size or 0 if it has none)
 _TABLE = {
-    Move.JOINT: (14, 0.015),
+    Move.JOINT: (18, 0.015),
     Move.SHIFT: (10, 0.012),
     Move.SWING: (8, 0.15),
     Move.WIDTH: (10, 0.15),
     Move.ZOOM: (3, 0.02),
     Move.SLIDE: (4, 0.3),
     Move.CROSSOVER: (3, 0),
-    Move.DEPTH: (3, 0.3),
-    Move.MARGINAL: (2, 0),
-    Move.CONDITIONAL: (8, 0),
-    Move.VIEWPOINT: (8, 0),
+    Move.DEPTH: (2, 0.3),
+    Move.MARGINAL: (1, 0),
+    Move.CONDITIONAL: (6, 0),
+    Move.VIEWPOINT: (5, 0),
     Move.CLOTHING: (12, 0),
     Move.BACKGROUND: (4, 0),
-    Move.OCCLUDER: (4, 0),
-    Move.PARALLEL_EDGES: (5, 0),
+    Move.OCCLUDER: (3, 0),
+    Move.PARALLEL_EDGES: (3, 0),
     Move.KEYPOINT_MAPS: (30, 0),
     Move.DETECTED_POSE: (5, 0),
-    Move.PREVIOUS_LEVEL: (2, 0),
+    Move.PREVIOUS_LEVEL: (1, 0),
 }
 SHARES, FIRST_STEPS = np.array([_TABLE[move] for move in Move], float).T.copy()
 
@@ -109,8 +110,7 @@ def propose(
     if move == Move.PARALLEL_EDGES.value:
         limbs = 0
         for end in ENDS:  # they join the search in this order
-            for movable in guides.joints:
-                limbs += movable == end
+            limbs += FIRST_LEVEL[end] <= guides.level
         return aim_limb(state, ENDS[choose(stream, limbs)], guides.lines, stage, work, stream)
     if move == Move.KEYPOINT_MAPS.value:
         return jump_to_maps(state, guides.spots, stage, stream)

@@ -1,0 +1,145 @@
+"""The whole chain: its scores against plain formulas, and its draws against known answers."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from bodyseg import Evidence, Keypoint
+from bodyseg.likelihood.canvas import CONCENTRATION, REGION_OF_CODE, UNSEEN, Plane, Term
+from bodyseg.likelihood.colours import PALETTE_SIZE, load_colour_table
+from bodyseg.likelihood.observation import Observation
+from bodyseg.likelihood.weights import Weights, load_weights
+from bodyseg.model.labels import LIMB_OF_PART
+from bodyseg.model.prior import load_prior
+from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, PART_OF_CODE, render
+from bodyseg.model.scene import Field, Scene, Stage, keypoints_of
+from bodyseg.randomness import new_stream
+from bodyseg.sampling.chain import Chain
+from bodyseg.sampling.levels import Plan, search
+from bodyseg.sampling.metropolis import Run
+from bodyseg.sampling.posterior import Level, Posterior
+from bodyseg.sampling.starts import draw_start
+
+SHAPE = (200, 130)
+STAGE = Stage(130.0, 200.0, 100.0, 200.0)
+PAINTS = np.array(
+    [[0, 0, 0], [60, 40, 30], [215, 160, 130], [200, 30, 40], [215, 160, 130], [30, 50, 140]]
+    + [[215, 160, 130], [20, 20, 20]]
+)
+FLAT = Weights(colour=0, skin=0, outline=0, seams=0, box=0, area=0, outside=0, hidden=0)
+
+
+def drawn_person(seed, model="default"):
+    """A standing person drawn from the prior, painted over noisy bands: the scene and its view."""
+    random, state = np.random.default_rng(seed), np.zeros(Field.END)
+    state[:2], state[Field.LOG_SCALE] = (65, 100), np.log(160)
+    state[Field.BAND_EDGES : Field.OCCLUDED] = random.random(7)
+    while not load_prior(model).fill_shape(state, (0, 0), random):
+        pass
+    codes = render(Scene(state), STAGE, SHAPE)
+    body = CLOTHING_OF_CODE[codes] > 0
+    bands = random.integers((60, 130, 60), (140, 220, 160), (8, 3))[codes // 8 % 8]
+    picture = np.where(body[..., None], PAINTS[CLOTHING_OF_CODE[codes]], bands)
+    picture = (picture + random.normal(0, 6, picture.shape)).clip(0, 255).astype(np.uint8)
+    ys, xs = np.nonzero(body)
+    box = (xs.min(), ys.min(), xs.max() + 1, ys.max() + 1)
+    return Scene(state), Observation(picture, box, load_colour_table(model))
+
+
+def pixel_terms_from_scratch(codes, grid, colour_weight):
+    colour, pseudo = 0.0, CONCENTRATION / PALETTE_SIZE
+    for region in np.unique(REGION_OF_CODE[codes]):
+        inside = grid.colours[(REGION_OF_CODE[codes] == region) & (grid.colours != UNSEEN)]
+        counts = np.bincount(inside, minlength=PALETTE_SIZE)
+        colour += (special.gammaln(counts + pseudo) - special.gammaln(pseudo)).sum()
+        colour -= special.gammaln(counts.sum() + CONCENTRATION) - special.gammaln(CONCENTRATION)
+    classes, limbs = CLOTHING_OF_CODE[codes], LIMB_OF_PART[PART_OF_CODE[codes]]
+    planes = grid.planes.astype(float)
+    pixels = planes[Plane.HIDDEN][IS_HIDDEN[codes]].sum()
+    pixels += sum(planes[Plane.CLOTHING + c - 1][classes == c].sum() for c in range(1, 8))
+    pixels += sum(planes[Plane.LIMBS + c - 1][limbs == c].sum() for c in range(1, 7))
+    edges = (
+        grid.boundary[classes[:, :-1], classes[:, 1:]] * planes[Plane.RIGHT_EDGE, :, :-1]
+    ).sum()
+    edges += (grid.boundary[classes[:-1], classes[1:]] * planes[Plane.LOWER_EDGE, :-1]).sum()
+    return colour_weight * colour, pixels, edges
+
+
+@pytest.mark.parametrize("level", [0, 3, 5])
+@pytest.mark.parametrize(("model", "likelihood"), [("default", "rendered"), ("paper", "cut")])
+def test_incremental_scores_equal_scores_from_scratch(model, likelihood, level):
+    random, (_, observation) = np.random.default_rng(level), drawn_person(level, model)
+    noise = Evidence(limbs=random.normal(size=(6, 20, 13)), keypoints=random.random((19, 9, 7)))
+    covered = np.zeros(SHAPE, bool)
+    covered[150:, :50] = True
+    observation = dataclasses.replace(observation, evidence={"noise": noise}, covered=covered)
+    # Hot, and with hidden pixels free, so that every kind of move gets accepted.
+    weights = Weights(temperature=30, hidden=0)
+    options = {"plain": model == "paper", "likelihood": likelihood}
+    posterior = Posterior(observation, load_prior(model), weights, **options)
+    chain, fresh = (Chain(posterior, new_stream(random)) for _ in range(2))
+    for each in (chain, fresh):
+        each.enter(Level(level, 48))
+    chain.place(draw_start(posterior, random))
+    grid, _, cutter = posterior.scorer(48)
+    for _ in range(8):
+        chain.advance(Run(0, 15 if cutter else 400, 1, False))
+        scene = Scene(chain.state)
+        codes = render(scene, posterior.stage, grid.colours.shape, level)
+        codes = cutter.cut(codes) if cutter else codes
+        expected = pixel_terms_from_scratch(codes, grid, weights.colour / 30)
+        assert chain.terms[Term.COLOUR :] == pytest.approx(expected, abs=1e-4)
+        prior = posterior.prior.log_density(scene, posterior.stage)
+        assert chain.terms[Term.PRIOR] == pytest.approx(prior)
+        fresh.place(scene.state)
+        assert chain.terms == pytest.approx(fresh.terms, abs=1e-6)
+    assert chain.tallies[1].sum() > 15
+
+
+def test_chains_keep_a_posterior_that_importance_sampling_gives():
+    """Both stages of a step and the keypoint term, against reweighted draws from the prior."""
+    random, prior = np.random.default_rng(0), load_prior()
+    heat = np.zeros((19, 10, 10))
+    heat[Keypoint.LEFT_WRIST] = 0.3 * np.arange(10)
+    evidence = {"mine": Evidence(keypoints=heat, viewpoint=np.linspace(0, 2, 8))}
+    observation = dataclasses.replace(drawn_person(0)[1], evidence=evidence)
+    posterior = Posterior(observation, prior, dataclasses.replace(FLAT, outside=0.01))
+    posterior.stage = STAGE
+    chain = Chain(posterior, new_stream(random))
+    chain.enter(Level(5, 24))
+    draws, log_weights = [], []
+    for _ in range(6000):
+        draws.append(prior.draw(STAGE, random).state)
+        log_weights.append(chain.place(draws[-1]) - chain.terms[Term.PRIOR])
+    before = np.array(draws)[random.choice(len(draws), 1500, p=special.softmax(log_weights))]
+    after, changes = [], []
+    for state in before:
+        start = chain.place(state)
+        chain.advance(Run(0, 150, 150, False))
+        after.append(chain.state)
+        changes.append(chain.terms.sum() - start)
+    assert np.std(changes) > 3
+    assert abs(stats.ttest_1samp(changes, 0).statistic) < 4
+    moved = keypoints_of(np.array(after) - before)[:, Keypoint.LEFT_WRIST, 0]
+    assert abs(stats.ttest_1samp(moved, 0).statistic) < 4
+
+
+def test_the_sampler_recovers_poses_drawn_from_the_model():
+    misses = []
+    for seed in range(6):
+        scene, observation = drawn_person(seed)
+        posterior = Posterior(observation, load_prior(), load_weights("generative"))
+        samples = search(posterior, Plan(chains=6, warmup=3000, steps=1000), seed).samples
+        best = np.unravel_index(samples.log_posterior.argmax(), samples.log_posterior.shape)
+        errors = keypoints_of(samples.states[best]) - scene.keypoints
+        misses.append(np.hypot(*errors[5:].T) / 160)
+    assert np.median(misses) < 0.03
+    assert np.mean(np.array(misses) < 0.1) > 0.85
+
+
+def test_threads_do_not_change_the_samples():
+    posterior = Posterior(drawn_person(0)[1], load_prior(), load_weights("generative"))
+    one, three = (search(posterior, Plan(3, 200, 100, threads=n), 5).samples for n in (1, 3))
+    assert np.array_equal(one.records, three.records)
