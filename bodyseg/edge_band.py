@@ -13,14 +13,13 @@ from bodyseg.regions import Region
 _TILE = 96
 _MARGIN = 8  # context around a tile; it covers the reach of the blur and of the colour samples
 
-# The cut's constants were chosen on the CCP training people.
-_CUT_BLUR = 1.5
+# The cut's constants were chosen on CCP, COCO and PASCAL training people.
+_CUT_BLUR = 1.25
 _SURE = 0.02  # a pixel whose blurred mask is this close to 0 or 1 keeps its side
-_SAMPLE_REACH, _SAMPLE_STEP = 8, 2
-_COLOUR_SPREAD = 20.0
-_DENSITY_FLOOR = 0.01
-_SHAPE_WEIGHT = 1.0
-_SMOOTHNESS = 1.0
+_SAMPLE_REACH, _SAMPLE_STEP = 6, 3
+_COLOUR_SPREAD = 16.0
+_DENSITY_FLOOR = 0.002
+_SMOOTHNESS = 2.5  # more scores the same, but wears away thin parts where the photo shows no edge
 _CONTRAST_SPREAD = 20.0
 
 _ALPHA_BLUR = 1.2
@@ -40,7 +39,7 @@ class _Tile(NamedTuple):
 
 
 def cut_edge(picture: Image.Image, region: Region) -> Region:
-    """Move the region's edge by up to three pixels, to where the picture's colours change.
+    """Move the region's edge by a few pixels, to where the picture's colours change.
 
     Each pixel of the band pays for leaving the blurred mask and for being unlike the nearby
     colours of its side; neighbours of similar colour pay for being parted.
@@ -87,7 +86,7 @@ def _tiles(
             yield _Tile(np.array(picture.crop(rectangle)), share, y, x), mask[y, x], places, owned
 
 
-def _tiles_near_edge(region: Region, reach: int) -> list[tuple[int, int]]:
+def _tiles_near_edge(region: Region, reach: int) -> list[list[int]]:
     width, height = region.size
     y, x = np.concatenate([region.column_ends(), np.divmod(region.ends, width + 1)], axis=1)
     near = np.zeros((-(-height // _TILE), -(-width // _TILE)), bool)
@@ -111,7 +110,7 @@ def _cut_tile(tile: _Tile) -> np.ndarray:
     node_at = np.full(tile.share.shape, -1)
     node_at[tile.y, tile.x] = nodes
     share = tile.share[tile.y, tile.x].astype(float)
-    gain = _SHAPE_WEIGHT * np.log(share / (1 - share))
+    gain = np.log(share / (1 - share))
     _add_colour_odds(tile, gain)
     pairs, costs = np.empty((2, 4 * count), np.int64), np.empty(4 * count)
     used = _link_neighbours(tile, node_at, gain, pairs, costs)
@@ -136,7 +135,7 @@ def _add_shifted_rows(values: np.ndarray, taps: np.ndarray, total: np.ndarray) -
 
 @inner_kernel
 def _squared_distance(colours: np.ndarray, y: int, x: int, other_y: int, other_x: int) -> float:
-    total = 0
+    total = np.int64(0)
     for channel in range(3):
         step = np.int64(colours[y, x, channel]) - np.int64(colours[other_y, other_x, channel])
         total += step * step

@@ -95,9 +95,7 @@ def test_the_band_cut_finds_the_cheapest_labelling(monkeypatch):
         choices = np.array(list(itertools.product([False, True], repeat=9)))
         labels = np.tile(share > 0.5, (len(choices), 1, 1))
         labels[:, y, x] = choices
-        energy = -edge_band._SHAPE_WEIGHT * np.log(
-            np.where(choices, share[y, x], 1 - share[y, x])
-        ).sum(1)
+        energy = -np.log(np.where(choices, share[y, x], 1 - share[y, x])).sum(1)
         for a, b in neighbours:
             contrast = (
                 np.linalg.norm(colours[a] - colours[b].astype(float)) / edge_band._CONTRAST_SPREAD

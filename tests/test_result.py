@@ -20,6 +20,7 @@ from bodyseg.outline import make_exclusive
 from bodyseg.plotting import palette
 from bodyseg.regions import Region
 from bodyseg.result import Result, WindowMaps
+from bodyseg.sampling.trace import load_trace
 from bodyseg.storage import save_arrays
 
 SIZE = (200, 150)
@@ -110,6 +111,18 @@ def test_saving_keeps_everything(tmp_path):
         assert (loaded.box, loaded.score, loaded.trace) == (result.box, result.score, None)
         assert np.array_equal(loaded.scene.state, result.scene.state)
         assert loaded._repr_png_() == result._repr_png_()
+
+
+def test_the_trace_travels_in_the_result_file_and_in_the_output_folder(tmp_path):
+    result = bodyseg.segment(PHOTO, (40, 20, 90, 130), preset="fast", network=False, steps=60)
+    result.save(tmp_path / "person.npz")
+    write_outputs(tmp_path, PHOTO, [person(), result], trace=True)
+    assert not (tmp_path / "trace-1.npz").exists()
+    for trace in (
+        bodyseg.load(tmp_path / "person.npz").trace,
+        load_trace(tmp_path / "trace-2.npz"),
+    ):
+        np.testing.assert_equal(trace.to_arrays(), result.trace.to_arrays())
 
 
 def test_bad_result_files_are_named(tmp_path):
