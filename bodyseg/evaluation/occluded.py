@@ -10,11 +10,10 @@ from tqdm import tqdm
 
 from bodyseg.datasets import Person, read_people
 from bodyseg.errors import BodysegError
-from bodyseg.learning.occlusion import Subject, can_occlude, cut_out, occlude, tight_box
+from bodyseg.learning.occlusion import Subject, can_occlude, cut_out, occlude, visible_box
 from bodyseg.storage import PathLike, atomic_write
 
 COVER = (0.2, 0.5)
-_BOXED_BY_JOINTS = ("lsp",)  # such boxes take in hidden joints too, so an occluder leaves them be
 
 
 def occluded_copy(data: PathLike, out: PathLike, seed: int = 0) -> Path:
@@ -76,7 +75,7 @@ def _write(person: Person, subject: Subject, occluder: np.ndarray, out: Path) ->
         "id": person.id,
         "source": person.source,
         "split": "val",
-        "box": person.box if person.source in _BOXED_BY_JOINTS else tight_box(subject.mask == 1),
+        "box": visible_box(subject, person.source),
         "keypoints": subject.keypoints.tolist(),
         "upright": True,
         "viewpoint": person.viewpoint,

@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from bodyseg.datasets import OTHER_PERSON, Person
+from bodyseg.datasets import HIDDEN, OTHER_PERSON, THIS_PERSON, VISIBLE, Person
 from bodyseg.model.labels import Box
 
-HIDDEN, VISIBLE = 1, 2
-"""The third number of a labelled keypoint."""
-
+_BOXED_BY_JOINTS = ("lsp",)  # such boxes take in hidden joints too, so an occluder leaves them be
 _FURTHEST_DROP = 0.6  # of the occluder's feet below the person's, in the person's statures
 _GROWTH = (0.2, 1.0)  # size gained for each unit of drop: 1 for a camera at eye level, less above
 _STATURE_SPREAD = 0.05
@@ -51,9 +49,14 @@ def tight_box(figure: np.ndarray) -> tuple[int, int, int, int]:
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
 
 
+def visible_box(subject: Subject, source: str) -> Box:
+    """The box that a labeller of this source would give an occluded person."""
+    return subject.box if source in _BOXED_BY_JOINTS else tight_box(subject.mask == THIS_PERSON)
+
+
 def cut_out(image: np.ndarray, mask: np.ndarray) -> Cutout:
     """Lift the person (1 in `mask`) out of `image`."""
-    figure = mask == 1
+    figure = mask == THIS_PERSON
     box = tight_box(figure)
     alpha = Image.fromarray(figure.astype(np.uint8) * 255)
     return Cutout(Image.fromarray(image).crop(box), alpha.crop(box))
@@ -84,7 +87,7 @@ def occlude(
     The subject with its image, mask and keypoint visibility updated, and the (H, W) bool mask
     of the occluder; or None if no try hid the right share. The box is left as it was.
     """
-    figure = subject.mask == 1
+    figure = subject.mask == THIS_PERSON
     area = np.count_nonzero(figure)
     x0, y0, x1, y1 = subject.box
     stature = stature or y1 - y0
@@ -115,5 +118,5 @@ def _relabelled(subject: Subject, image: np.ndarray, occluder: np.ndarray) -> Su
 
 def values_at(labels: np.ndarray, points: np.ndarray) -> np.ndarray:
     """A map's value under each point, or under the nearest pixel for points outside it."""
-    x, y = np.clip(points[:, :2], 0, np.array(labels.shape[::-1]) - 1).astype(int).T
+    x, y = np.clip(points[:, :2], 0, np.subtract(labels.shape[1::-1], 1)).astype(int).T
     return labels[y, x]
