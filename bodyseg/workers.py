@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import os
 import threading
 import time
@@ -134,6 +135,8 @@ def _on_cluster(
     except (OSError, ValueError) as error:
         raise BodysegError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client:
+        if not client.nthreads():
+            logging.getLogger("bodyseg").warning("Waiting for the scheduler to get a worker.")
         # Bound beforehand, since Dask would take tuples and dataclasses apart.
         calls = [functools.partial(function, item) for item in items]
         futures: list[Any] = client.map(_call, calls, pure=False)[::-1]

@@ -42,7 +42,7 @@ def evaluate(data: Path, report: Path | None, method: Method, **choices: Any) ->
 
     DATA is a folder with a people.jsonl, or a COCO keypoints file.
     """
-    from bodyseg.evaluation.report import as_text, write_report
+    from bodyseg.evaluation.report import table_lines, write_report
     from bodyseg.evaluation.suite import TITLES, Suite
 
     if report:
@@ -51,7 +51,7 @@ def evaluate(data: Path, report: Path | None, method: Method, **choices: Any) ->
         report.parent.mkdir(parents=True, exist_ok=True)
     tables = {}
     for name, summary in Suite(data, **choices).run(method.settings, method.workers, method.seed):
-        click.echo(f"{TITLES[name]}\n{as_text(summary)}\n")
+        say(TITLES[name], *table_lines(summary), "")
         tables[name] = summary
         if report:
             write_report(report, _describe(method, data=data, **choices), tables)
@@ -72,7 +72,7 @@ def viewpoints(
     DATA is a folder with a people.jsonl, or a CSV file with the columns file,viewpoint and
     optionally x0,y0,x1,y1. Viewpoints are in degrees: 0 faces the camera, 90 faces image right.
     """
-    from bodyseg.evaluation.report import as_text
+    from bodyseg.evaluation.report import table_lines
     from bodyseg.evaluation.viewpoints import FILES, measure_viewpoints, read_views
 
     if data.resolve() in [(out / name).resolve() for name in FILES]:
@@ -84,7 +84,7 @@ def viewpoints(
     confusion.write(out, _describe(method, data=data, split=split, limit=limit, mirrors=mirrors))
     if missed := sum(answer.nobody_found for answer in confusion.answers):
         say(f"Nobody found in {counted(missed, 'photo', 'photos')}: the whole photo was the box")
-    click.echo(as_text({"viewpoint": confusion.accuracies()}))
+    say(*table_lines({"viewpoint": confusion.accuracies()}))
     say(f"Wrote {', '.join(FILES)} in {out}")
 
 

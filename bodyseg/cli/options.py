@@ -67,12 +67,12 @@ def printable(text: object) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
 
 
-def say(text: object, *, err: bool = False) -> None:
-    """Print a line without breaking a progress bar."""
+def say(*lines: object, err: bool = False) -> None:
+    """Print lines without breaking a progress bar."""
     from tqdm import tqdm
 
     with tqdm.external_write_mode():
-        click.echo(printable(text), err=err)
+        click.echo("\n".join(map(printable, lines)), err=err)
 
 
 def counted(number: int, one: str, many: str) -> str:

@@ -11,7 +11,7 @@ from bodyseg.storage import PathLike, atomic_write
 REPORT_VERSION = 1
 
 
-def as_text(summary: Summary) -> str:
+def table_lines(summary: Summary) -> list[str]:
     """A table with a line for each measure of each group."""
     lines = [("group", "measure", "value", "95% interval", "n")]
     for group, estimates in summary.items():
@@ -19,7 +19,7 @@ def as_text(summary: Summary) -> str:
             lines.append((group, name, f"{value:.1f}", f"{low:.1f} to {high:.1f}", str(size)))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<<>>>", widths, strict=True))
-    return "\n".join(layout.format(*line) for line in lines)
+    return [layout.format(*line) for line in lines]
 
 
 def write_report(
