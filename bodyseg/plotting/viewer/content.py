@@ -1,0 +1,154 @@
+"""What the page is given. The renderer paints every frame here; the page only colours it in."""
+
+import base64
+import io
+import zlib
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from bodyseg.model.labels import VIEWPOINTS, Clothing, Keypoint, Part
+from bodyseg.model.renderer import CLOTHING_OF_CODE, HIDDEN, IS_HIDDEN, PART_OF_CODE, render
+from bodyseg.model.scene import Scene, Stage
+from bodyseg.model.skeleton import FIRST_LEVEL, JOINT_OF_KEYPOINT
+from bodyseg.plotting import palette
+from bodyseg.plotting.overlay import BONES
+from bodyseg.plotting.playback import played_levels
+from bodyseg.sampling.diagnostics import ESS_LIMIT, RHAT_LIMIT, diagnose
+from bodyseg.sampling.moves.table import Move
+from bodyseg.sampling.quantities import plain_names, series
+from bodyseg.sampling.trace import LevelTrace, Trace
+
+MOST_CHAINS = 12
+FRAME_SIDE = 384  # pixels along a frame's longer side
+_HIDDEN_COLOUR = (120, 120, 120)
+
+
+def page_content(trace: Trace) -> dict[str, Any]:
+    """Plain values for JSON. A frame is one record of every chain, level after level."""
+    names, levels = zip(*played_levels(trace, slice(MOST_CHAINS)), strict=True)
+    whole = levels[-1]._replace(
+        steps=np.concatenate([level.steps for level in levels]),
+        records=np.concatenate([level.records for level in levels], axis=1),
+    )
+    families = series(trace, whole)
+    values = np.array([values for family in families.values() for values in family.values()])
+    zoom = FRAME_SIDE / max(trace.covered.shape)
+    height, width = (round(side * zoom) for side in trace.covered.shape)
+    runs = [
+        _runs(state, trace.stage, (height, width), level.level)
+        for chain in range(len(whole.records))
+        for level in levels
+        for state in level.states[chain]
+    ]
+    return {
+        "name": trace.origin.name,
+        "facts": _facts(trace),
+        "photo": _photo(trace.picture),
+        "window": [int(side) for side in trace.origin.window],
+        "width": width,
+        "height": height,
+        "chains": len(whole.records),
+        "bestChain": int(levels[-1].log_posterior.mean(axis=1).argmax()),
+        "levels": [_level(name, level) for name, level in zip(names, levels, strict=True)],
+        "steps": whole.steps.tolist(),
+        "moveNames": plain_names(Move),
+        "moves": whole.moves.tolist(),
+        "accepted": whole.accepted.astype(int).tolist(),
+        "viewpoints": VIEWPOINTS,
+        "families": {name: list(family) for name, family in families.items()},
+        "values": _packed(values.round(3).astype("<f4")),
+        "runs": _packed(np.concatenate(runs)),
+        "runStarts": np.cumsum([0, *map(len, runs)]).tolist(),
+        "bones": _bones(),
+        "sides": {"left": palette.LEFT_COLOUR, "right": palette.RIGHT_COLOUR},
+        "labellings": {
+            "clothing": _labelling(Clothing, CLOTHING_OF_CODE, palette.CLOTHING_COLOURS),
+            "parts": _labelling(Part, PART_OF_CODE, palette.PART_COLOURS),
+        },
+        "diagnosis": _diagnosis(trace),
+    }
+
+
+def _runs(state: np.ndarray, stage: Stage, shape: tuple[int, int], level: int) -> np.ndarray:
+    """A rendering as runs of pixels, each 256 × its length + its code."""
+    codes = render(Scene(state), stage, shape, level).ravel()
+    starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]]))
+    # Background bands are not shown, so their runs merge.
+    shown = np.where(IS_HIDDEN[codes[starts]], HIDDEN, codes[starts] * (codes[starts] % 8 > 0))
+    kept = np.concatenate([[True], shown[1:] != shown[:-1]])
+    return (256 * np.diff(starts[kept], append=codes.size) + shown[kept]).astype("<u4")
+
+
+def _packed(array: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(array.tobytes(), 5)).decode()
+
+
+def _photo(picture: np.ndarray) -> str:
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "PNG")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def _facts(trace: Trace) -> list[str]:
+    settings, chains = trace.origin.settings, len(trace.samples.records)
+    count = f"{chains} chains" if chains <= MOST_CHAINS else f"{MOST_CHAINS} of {chains} chains"
+    evidence = {"network": "network", "detector": "part model", "detectors": "own detectors"}
+    return [
+        "1 chain" if chains == 1 else count,
+        f"{settings['warmup']:,} warm-up + {trace.checkpoint.taken[0]:,} steps",
+        f"{settings['likelihood']} likelihood",
+        ", ".join(name for key, name in evidence.items() if settings[key]) or "no detectors",
+    ]
+
+
+def _level(name: str, level: LevelTrace) -> dict[str, Any]:
+    return {
+        "name": name,
+        "parts": int(level.level),
+        "size": round(level.size),
+        "count": len(level.steps),
+        "tallies": level.tallies.tolist(),
+    }
+
+
+def _bones() -> list[dict[str, Any]]:
+    names, joins = plain_names(Keypoint), FIRST_LEVEL[JOINT_OF_KEYPOINT].tolist()
+    return [
+        {
+            "ends": [names[start], names[end]],
+            "colour": colour,
+            "parts": max(joins[start], joins[end]),
+        }
+        for start, end, colour in BONES
+    ]
+
+
+def _labelling(
+    classes: type[Clothing] | type[Part], class_of_code: np.ndarray, colours: np.ndarray
+) -> dict[str, Any]:
+    """Hidden pixels are one more class, the last."""
+    return {
+        "names": [*plain_names(classes), "hidden"],
+        "colours": [*colours.tolist(), _HIDDEN_COLOUR],
+        "classOfCode": np.where(IS_HIDDEN, len(classes), class_of_code).tolist(),
+    }
+
+
+def _diagnosis(trace: Trace) -> dict[str, Any]:
+    diagnosis = diagnose(trace)
+
+    def text(figure: float, digits: int) -> str:
+        return "–" if np.isnan(figure) else "∞" if np.isinf(figure) else f"{figure:.{digits}f}"
+
+    return {
+        "converged": diagnosis.converged,
+        "findings": diagnosis.findings,
+        "advice": diagnosis.advice,
+        "rule": f"A keypoint passes with R-hat below {RHAT_LIMIT} and ESS above {ESS_LIMIT}.",
+        "keypoints": [
+            {"name": name, "rhat": text(m.rhat, 2), "ess": text(m.ess, 0), "passes": m.converged}
+            for name, m in diagnosis.keypoints.items()
+        ],
+    }

@@ -1,0 +1,151 @@
+// The plots against time, which share one cursor, and the bars of acceptance.
+
+const PLOT_MARGIN = 6;
+const numeral = (value, digits) =>
+  (value + 0).toLocaleString("en", { maximumFractionDigits: digits }).replace("-", "−");
+
+/** A few round values between two ends. */
+function ticksBetween(low, high) {
+  const rough = (high - low) / 4;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.ceil(low / step);
+  return range(Math.floor(high / step) - first + 1, first).map((index) => index * step);
+}
+
+function limitsOf(name, chains, frames) {
+  const seen = chains.flatMap((chain) => {
+    const series = seriesOf(name, chain);
+    return frames.map((frame) => series[frame]).filter(Number.isFinite);
+  });
+  const [low, high] = [Math.min(...seen), Math.max(...seen)];
+  return low < high ? [low, high] : [(seen[0] ?? 0) - 1, (seen[0] ?? 0) + 1];
+}
+
+/** Levels with other parts or another grid score other things, so their scores share no scale. */
+function framesScoredLike(level) {
+  const alike = content.levels.filter(
+    ({ parts, size }) => parts === level.parts && size === level.size,
+  );
+  return alike.flatMap(({ frames }) => frames);
+}
+
+class Plot {
+  constructor(id, seek) {
+    this.element = byId(`${id}-plot`);
+    this.reading = byId(`${id}-reading`);
+    this.isScore = id === "term";
+    this.element.onpointerdown = (event) => {
+      this.element.setPointerCapture(event.pointerId);
+      this.element.onpointermove(event);
+    };
+    this.element.onpointermove = (event) => {
+      if (!this.element.hasPointerCapture(event.pointerId)) return;
+      const box = this.element.getBoundingClientRect();
+      seek(Math.floor(((event.clientX - box.left) / box.width) * frameCount));
+    };
+  }
+
+  x(frame) {
+    return ((frame + 0.5) / frameCount) * this.box.width;
+  }
+
+  y(value, level) {
+    const [low, high] = this.limits[level.index];
+    const share = Number.isFinite(value) ? (high - value) / (high - low) : 1;
+    return PLOT_MARGIN + share * (this.box.height - 2 * PLOT_MARGIN);
+  }
+
+  setUp(name, { compared, followed, frame }) {
+    const isViewpoint = name === "viewpoint";
+    const current = levelOfFrame[frame];
+    this.name = name;
+    this.unit = isViewpoint || name.startsWith("angle") ? "°" : "";
+    this.box = this.element.getBoundingClientRect();
+    // Leaving out the earlier levels keeps their wide search from flattening the later ones.
+    const onward = range(frameCount).slice(current.frames[0]);
+    this.limits = content.levels.map((level) =>
+      isViewpoint
+        ? [content.viewpoints[0], content.viewpoints.at(-1)]
+        : limitsOf(name, compared, this.isScore ? framesScoredLike(level) : onward),
+    );
+    const ticks = isViewpoint
+      ? content.viewpoints.filter((degrees) => degrees % 90 === 0)
+      : ticksBetween(...this.limits[current.index]);
+    const others = compared
+      .filter((chain) => chain !== followed)
+      .map((chain) => this.line(chain, "line"));
+    this.dot = svg("circle", { r: 5 });
+    this.cursor = svg("g", { class: "cursor" }, svg("line", { y2: this.box.height }), this.dot);
+    this.element.ariaLabel = `Plot of ${name} through the run`;
+    this.element.replaceChildren(
+      ...content.levels.map((level) => this.band(level, level === current)),
+      ...ticks.flatMap((tick) => this.tick(tick, current)),
+      svg("svg", {}, ...others, this.line(followed, "line followed")), // clips them
+      this.cursor,
+    );
+  }
+
+  band(level, isCurrent) {
+    return svg("rect", {
+      class: isCurrent ? "band current" : "band",
+      x: this.x(level.frames[0] - 0.5) + 1,
+      width: Math.max((level.count / frameCount) * this.box.width - 2, 0),
+      height: this.box.height,
+      rx: 5,
+    });
+  }
+
+  /** A grid line spans only the frames that its scale holds for. */
+  tick(value, level) {
+    const frames = this.isScore ? framesScoredLike(level) : [0, frameCount - 1];
+    const [x1, x2] = [this.x(frames[0] - 0.5), this.x(frames.at(-1) + 0.5)];
+    const y = this.y(value, level);
+    return [
+      svg("line", { class: "grid", x1, x2, y1: y, y2: y }),
+      svg("text", { x: -6, y }, numeral(value, 3) + this.unit),
+    ];
+  }
+
+  line(chain, kind) {
+    const series = seriesOf(this.name, chain);
+    const pieces = content.levels.map((level) =>
+      level.frames.map((frame) => [this.x(frame), this.y(series[frame], level)]).join("L"),
+    );
+    return svg("path", { class: kind, d: pieces.map((piece) => `M${piece}h0`).join("") });
+  }
+
+  draw({ followed, frame }) {
+    const value = seriesOf(this.name, followed)[frame];
+    this.cursor.setAttribute("transform", `translate(${this.x(frame)})`);
+    this.dot.setAttribute("cy", this.y(value, levelOfFrame[frame]));
+    this.reading.textContent = numeral(value, Math.abs(value) < 10 ? 2 : 1) + this.unit;
+  }
+}
+
+function setUpMoves({ compared, frame }) {
+  const { tallies } = levelOfFrame[frame];
+  byId("moves").replaceChildren(
+    ...content.moveNames.map((name, move) => {
+      const [tried, accepted] = [0, 1].map((row) =>
+        compared.reduce((sum, chain) => sum + tallies[chain][row][move], 0),
+      );
+      const percent = tried && (100 * accepted) / tried;
+      const rounded = percent > 0 && percent < 1 ? "<1" : Math.round(percent);
+      return html(
+        "li",
+        { class: tried ? "" : "untried" },
+        html("span", {}, name),
+        html("i", { style: `--share: ${percent}%` }),
+        html("span", {}, tried ? `${rounded}%` : "–"),
+        html("small", {}, tried ? `of ${numeral(tried, 0)}` : "unused"),
+      );
+    }),
+  );
+}
+
+function drawMoves({ followed, frame }) {
+  for (const [move, row] of [...byId("moves").children].entries()) {
+    row.classList.toggle("current", move === content.moves[followed][frame]);
+  }
+}
