@@ -121,7 +121,7 @@ def _thumbnail(mask: np.ndarray, box: Box) -> np.ndarray:
 
 
 def _iou(one: np.ndarray, other: np.ndarray) -> float:
-    return float(np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1))
+    return int(np.count_nonzero(one & other)) / (int(np.count_nonzero(one | other)) or 1)
 
 
 def _height(mask: np.ndarray) -> int:

@@ -104,8 +104,8 @@ def plot(rows, title, path):
         ax.errorbar(
             row["median_ms"], value, [[max(value - low, 0)], [max(high - value, 0)]], **style
         )
-        name = f"bodyseg {method}" if method in OURS else method
-        ax.annotate(name, (row["median_ms"], value), (6, 4), textcoords="offset points", fontsize=9)
+        name, offset = (f"bodyseg {method}", (6, 4)) if method in OURS else (method, (6, -12))
+        ax.annotate(name, (row["median_ms"], value), offset, textcoords="offset points", fontsize=9)
     ax.set(xscale="log", xlabel="median time per person (ms)", ylabel="figure IoU (%)", title=title)
     ax.margins(x=0.2, y=0.1)
     ax.xaxis.set_major_formatter("{x:,g}")
