@@ -14,7 +14,7 @@ from bodyseg.likelihood.readout import Readout
 from bodyseg.likelihood.silhouettes import average_renderings
 from bodyseg.model.labels import Box
 from bodyseg.model.renderer import CLOTHING_OF_CODE, PART_OF_CODE, render
-from bodyseg.model.scene import keypoints_of
+from bodyseg.model.scene import Field, Scene, keypoints_of
 from bodyseg.observing import box_in_picture, models_hash, observe, posterior_for, window_around
 from bodyseg.outline import refine_outline
 from bodyseg.result import Result, WindowMaps
@@ -85,7 +85,7 @@ def read_out(posterior: Posterior, trace: Trace, readout: Readout | None = None)
         labels = _cut_best_scene(posterior, trace, labels)
 
     poses = keypoints_of(trace.thinned(POSE_SAMPLES))
-    modes = keypoint_modes(poses, observation.size)
+    modes = keypoint_modes(poses, observation, posterior.marks.heat)
     visible = visibility(observation, shown, drawn, labels.probability, readout)
     visible *= ((modes >= 0) & (modes < observation.shape[::-1])).all(axis=1)
     return Result(
@@ -97,9 +97,16 @@ def read_out(posterior: Posterior, trace: Trace, readout: Readout | None = None)
         viewpoint_probabilities=viewpoint_probabilities(
             trace, posterior.prior, observation, readout
         ),
-        scene=trace.best.transformed(1 / window.zoom, np.array(window[:2])),
+        scene=_typical_best(trace).transformed(1 / window.zoom, np.array(window[:2])),
         trace=trace,
     )
+
+
+def _typical_best(trace: Trace) -> Scene:
+    """The best sample, with the posterior's median lengths of sleeve and trouser."""
+    scene, lengths = trace.best, slice(Field.SLEEVE, Field.TROUSER + 1)
+    scene.state[lengths] = np.median(trace.samples.states[..., lengths], axis=(0, 1))
+    return scene
 
 
 def _cut_best_scene(posterior: Posterior, trace: Trace, averaged: Labels) -> Labels:

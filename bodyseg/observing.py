@@ -52,6 +52,10 @@ def _detect(picture: np.ndarray, box: Box, settings: Settings) -> dict[str, Evid
         from bodyseg.detectors.parts import load_part_model
 
         evidence["parts"] = load_part_model(settings.priors).evidence(picture, box)
+    if settings.detector and not settings.network:
+        from bodyseg.detectors.facing import facing_evidence
+
+        evidence["facing"] = facing_evidence(picture, box, settings.priors)
     for index, detector in enumerate(settings.detectors):
         name = f"detectors[{index}]"
         evidence[name] = checked(detector(picture.copy(), box), name)
@@ -74,7 +78,10 @@ def posterior_for(
 def models_hash(settings: Settings) -> str:
     """A digest of the fitted models that the posterior depends on."""
     names = [prior_name(settings.model), weights.FILE_NAME, colours.FILE_NAME]
-    names += ["network.onnx"] * settings.network + ["detector.npz"] * settings.detector
+    names += ["network.onnx"] * settings.network + [
+        "detector.npz",
+        "facing.npz",
+    ] * settings.detector
     digests = b"".join(_digest(model_file(name, settings.priors)) for name in names)
     return hashlib.sha256(digests).hexdigest()
 

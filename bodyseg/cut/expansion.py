@@ -172,7 +172,10 @@ def _open_pixels(
     count = 0
     for y in range(height):
         row, limits = costs[label, y], ceiling[(y + 1) * (width + 2) + 1 :]
-        for x in range(width):
+        cheap = 0
+        for x in range(width):  # this loop vectorises, and most rows end here
+            cheap += row[x] < limits[x]
+        for x in range(width if cheap else 0):
             if row[x] < limits[x] and labels[y + 1, x + 1] != label:
                 pixel = (y + 1) * (width + 2) + x + 1
                 gains[0, pixel] = row[x] - costs[labels[y + 1, x + 1], y, x]

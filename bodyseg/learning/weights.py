@@ -33,15 +33,15 @@ from bodyseg.workers import Workers
 CONFIGURATIONS = {
     "generative": make_settings(network=False, detector=False, chains=4),
     "parts": make_settings(network=False, chains=4),
-    "network": make_settings(),
+    "network": make_settings(chains=6, warmup=400, steps=600),
     "paper": make_settings("paper", likelihood="rendered", chains=4),
 }
 LEAST_PEOPLE = 10
 BATCH = 48
 PROBE = 0.35  # each trial multiplies or divides every weight by exp(PROBE)
 BOX_NOISE = 0.03  # for every third person, since users' boxes are loose
-TEMPERATURES = (0.7, 0.85, 1.0, 1.2, 1.4)
-_OWN = ("colour", "skin", "outline", "seams", "box", "area", "outside", "hidden")
+TEMPERATURES = (0.8, 1.1, 1.5)
+_OWN = ("doubt", "colour", "skin", "outline", "seams", "box", "area", "outside", "hidden")
 _OWN += ("smoothness", "class_sharpness", "cut_colour", "cut_odds")
 
 log = logging.getLogger("bodyseg")
@@ -124,6 +124,7 @@ class Fitter:
 def _tunable(weights: Weights) -> list[tuple[str, str]]:
     """(detector or "", weight) for each weight that is not switched off."""
     names = [("", name) for name in _OWN if getattr(weights, name)]
+    names += [("", "slack")] * (weights.slack != 1)
     for detector, trust in weights.trust.items():
         names += [(detector, name) for name, value in vars(trust).items() if value]
     return names
@@ -174,6 +175,10 @@ def _merit(result: Result, person: Person) -> float:
         size = max(person.box[2] - person.box[0], person.box[3] - person.box[1])
         misses = np.hypot(*(result.keypoints - person.keypoints)[5:17, :2][placed].T) / size
         merit += 0.4 * float(np.mean(1 / (1 + (misses / 0.08) ** 3)))
+        # A proper score, so that sharpening the posterior does not pass for improving it.
+        offsets = (result.keypoint_samples - person.keypoints[:, :2])[:, 5:17][:, placed] / size
+        density = np.exp(-0.5 * (offsets**2).sum(axis=-1) / 0.04**2).mean(axis=0)
+        merit += 0.05 * float(np.log(density + 0.002).mean())
     return merit
 
 

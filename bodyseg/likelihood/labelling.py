@@ -7,6 +7,7 @@ import numpy as np
 
 from bodyseg.cut.expansion import contrast_weights, multilabel_cut
 from bodyseg.grids import Shape, argmax, resample, sigmoid, softmax
+from bodyseg.jit import lean_kernel
 from bodyseg.likelihood.colours import palette_indices
 from bodyseg.likelihood.local_colours import CELLS, colour_evidence
 from bodyseg.likelihood.observation import Observation
@@ -17,6 +18,7 @@ from bodyseg.model.labels import LIMB_OF_PART, Clothing, Limb
 
 SHAPE_FLOOR = 0.01
 WIDE_BLUR = 4.0
+RULED_OUT = 4.5  # the cut may not give a pixel a label this far behind, which makes it quick
 CERTAIN = 12.0  # log-odds against the person where somebody else is known to be
 
 _IN_LIMB = (np.arange(1, len(Limb))[:, None] == LIMB_OF_PART[1:]).astype(np.float32)
@@ -121,12 +123,35 @@ def _cut(
         ..., max(rows[0] - 2, 0) : rows[-1] + 3, max(columns[0] - 2, 0) : columns[-1] + 3
     ]
     costs = np.empty((len(Clothing), *labels[inside].shape), np.float32)
-    costs[0] = figure[inside]
-    np.subtract(classes[inside].max(axis=0), classes[inside], out=costs[1:])
-    costs[1:] *= weights.class_sharpness
+    _fill_costs(
+        figure[inside].copy(), classes[inside].copy(), float(weights.class_sharpness), costs
+    )
     links = contrast_weights(lab[inside], weights.smoothness)
-    labels[inside] = multilabel_cut(costs, links, best[inside] * (costs[0] > 0), cycles=1)
+    labels[inside] = multilabel_cut(costs, links, best[inside] * (figure[inside] > 0), cycles=1)
     return labels
+
+
+@lean_kernel
+def _fill_costs(
+    figure: np.ndarray, classes: np.ndarray, sharpness: float, costs: np.ndarray
+) -> None:
+    """Background costs the figure's log-odds, and a class its shortfall from the best class."""
+    count, height, width = classes.shape
+    never, gain = np.float32(np.inf), np.float32(sharpness)
+    for y in range(height):
+        odds, top = figure[y], costs[0, y]
+        for x in range(width):
+            top[x] = -never
+        for label in range(count):
+            for x in range(width):
+                top[x] = max(top[x], classes[label, y, x])
+        for label in range(count):
+            for x in range(width):
+                shortfall = top[x] - classes[label, y, x]
+                possible = (shortfall < RULED_OUT) & (odds[x] > -RULED_OUT)
+                costs[label + 1, y, x] = gain * shortfall if possible else never
+        for x in range(width):
+            top[x] = odds[x] if odds[x] < RULED_OUT else never
 
 
 def _parts(

@@ -19,6 +19,7 @@ HALF_CONTRAST = 12.0  # the Lab difference that counts as half an edge
 BOX_RAMP = 0.05  # a pixel this share of the box's size beyond it is wholly outside
 HEAT_FLOOR = 0.01  # the share of a keypoint map that is spread evenly, in case it is wrong
 MAX_HEAT_SIZE = 96
+DOUBT_SIZE = 8  # cells along the box's longer side, for a smeared keypoint map
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +145,12 @@ def make_marks(observation: Observation, weights: Weights) -> Marks:
     for detector, scores in heat_maps.items():
         trust = weights.trust_in(detector).keypoints / weights.temperature
         relative = softmax(resample(scores, shape), axis=(1, 2)) * heat[0].size
+        if weights.doubt:
+            smeared = resample(resample(relative, observation.shape_at(DOUBT_SIZE), 1.5), shape)
+            relative += weights.doubt / (1 + weights.doubt) * (smeared - relative)
         heat += trust * np.log(relative + HEAT_FLOOR)
-        off_map += trust * np.log(np.median(relative[:, ::4, ::4], axis=(1, 2)) + 0.3)
+        # A flat map says that the joint may not be in the picture at all.
+        off_map += trust * np.log(np.median(relative[:, ::4, ::4], axis=(1, 2)) + HEAT_FLOOR)
     viewpoint = np.zeros(len(VIEWPOINTS))
     for detector, scores in observation.maps("viewpoint"):
         viewpoint += weights.trust_in(detector).viewpoint / weights.temperature * scores

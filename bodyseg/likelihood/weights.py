@@ -37,6 +37,9 @@ class Weights:
     Attributes
     ----------
     temperature : divides every term of the log-likelihood, and never the prior.
+    slack : widens the prior over joints. A network's keypoint maps have learned what poses are
+        likely, and the prior at its own width would count that twice.
+    doubt : the odds that a keypoint map is only roughly right, and is better smeared.
     colour, skin : per pixel, of colour homogeneity and of the learned colours of each class.
     outline, seams : of edges around the body, and between its classes of clothing.
     edge_bar : the contrast, from 0 to 1, above which an edge speaks for a boundary.
@@ -49,6 +52,8 @@ class Weights:
     """
 
     temperature: float = 1.0
+    slack: float = 1.0
+    doubt: float = 0.0
     colour: float = 0.25
     skin: float = 0.125
     outline: float = 1.5

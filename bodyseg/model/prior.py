@@ -1,5 +1,6 @@
 """The prior over scenes: loading it, drawing from it, and completing a pose with it."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
@@ -93,6 +94,18 @@ class Prior:
                 self._roots[component] = np.linalg.cholesky(covariance)
             residual[2:] = spread * self._roots[component] @ generator.normal(size=SHAPE_SIZE - 2)
         return from_residual(residual, self.mixture.mean[component], self.mixture.polar, state)
+
+
+@functools.lru_cache(maxsize=4)
+def loosened(prior: Prior, slack: float) -> Prior:
+    """The prior with the joints' standard deviations multiplied by `slack`."""
+    if slack == 1:
+        return prior
+    blocks = []
+    for block in prior.blocks:
+        factors = np.where(block.coordinates < Field.LOG_RADII, slack, 1.0)
+        blocks.append(block._replace(covariances=block.covariances * np.outer(factors, factors)))
+    return Prior(blocks, prior.mixture.polar)
 
 
 def view_index(viewpoint: int) -> int:

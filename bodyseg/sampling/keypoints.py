@@ -11,7 +11,8 @@ from bodyseg.model.renderer import IS_HIDDEN, PART_OF_CODE
 from bodyseg.model.scene import Field, keypoints_of
 from bodyseg.model.skeleton import FACE_TURNS
 
-BANDWIDTH = 0.05  # of the mode's kernel, as a share of the box's longer side
+COOLING = 0.5
+BANDWIDTH = 0.07  # of the mode's kernel, as a share of the box's longer side
 MODE_STARTS = 16
 
 
@@ -34,17 +35,23 @@ _SIDE = np.sign(MIRRORED_KEYPOINT - np.arange(len(Keypoint)))  # 1 left, −1 ri
 _GROUPS = {"face": slice(0, 5), "shoulder": slice(5, 7), "hip": slice(11, 13), "leg": slice(13, 17)}
 
 
-def keypoint_modes(samples: np.ndarray, size: float) -> np.ndarray:
+def keypoint_modes(samples: np.ndarray, observation: Observation, heat: np.ndarray) -> np.ndarray:
     """(19, 2) the densest place of each keypoint's samples, by mean shift.
 
-    A mean would fall between two modes, where the joint cannot be.
+    A mean would fall between two modes, where the joint cannot be. The calibrated posterior is
+    warmer than the most accurate one, so samples are reweighted by their keypoint's own `heat`.
     """
     xs, ys = np.ascontiguousarray(samples.T, np.float32)  # (19, n) each
-    sharpness = np.float32(-0.5 / (BANDWIDTH * size) ** 2)
+    sharpness = np.float32(-0.5 / (BANDWIDTH * observation.size) ** 2)
+    log_weights = np.zeros_like(xs)
+    if heat.size:
+        cells = _cells(samples / observation.shape[::-1], heat.shape[1:])
+        log_weights = COOLING * heat[np.arange(len(heat)), *cells].T
+        log_weights -= log_weights.max(axis=1, keepdims=True)
 
     def pull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         distances = (xs[:, None] - x[..., None]) ** 2 + (ys[:, None] - y[..., None]) ** 2
-        return np.exp(np.maximum(sharpness * distances, -30))
+        return np.exp(np.maximum(sharpness * distances + log_weights[:, None], -30))
 
     every = max(len(samples) // MODE_STARTS, 1)
     best = every * pull(xs[:, ::every], ys[:, ::every]).sum(axis=2).argmax(axis=1, keepdims=True)
@@ -66,12 +73,7 @@ def visibility(
     """(19,) the chance that each keypoint shows: not behind the occluder, the body or the frame."""
     shares = keypoints_of(states) / observation.shape[::-1]
     in_frame = ((shares >= 0) & (shares < 1)).all(axis=-1)
-
-    def cells(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-        rows, columns = (np.clip(shares[..., 1 - a] * n, 0, n - 1) for a, n in enumerate(shape))
-        return rows.astype(int), columns.astype(int)
-
-    codes = drawn.codes[np.arange(len(states))[:, None], *cells(drawn.codes.shape[1:])]
+    codes = drawn.codes[np.arange(len(states))[:, None], *_cells(shares, drawn.codes.shape[1:])]
     parts = PART_OF_CODE[codes]
     on_top = _OWN_PARTS[np.arange(len(Keypoint)), parts] | ((parts == 0) & ~IS_HIDDEN[codes])
     on_top[:, : len(FACE_TURNS)] &= np.cos(states[:, [Field.GAZE]] + FACE_TURNS) > -0.3
@@ -80,7 +82,7 @@ def visibility(
         "on top": 2 * on_top.mean(axis=0) - 1,
         "hidden": IS_HIDDEN[codes].mean(axis=0),
         "far side": np.maximum(_SIDE * np.sin(turn), 0).mean(axis=0),
-        "on figure": probability[cells(probability.shape)].mean(axis=0),
+        "on figure": probability[_cells(shares, probability.shape)].mean(axis=0),
         "bias": np.ones(len(Keypoint)),
     }
     for name, group in _GROUPS.items():
@@ -88,3 +90,9 @@ def visibility(
         features[name][group] = 1
     features |= {f"{name}.visibility": odds for name, odds in observation.maps("visibility")}
     return sigmoid(readout("visibility", features)) * in_frame.mean(axis=0)
+
+
+def _cells(shares: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The row and column nearest to each point, whose x and y are shares of the picture."""
+    rows, columns = (np.clip(shares[..., 1 - axis] * n, 0, n - 1) for axis, n in enumerate(shape))
+    return rows.astype(int), columns.astype(int)

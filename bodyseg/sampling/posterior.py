@@ -12,7 +12,7 @@ from bodyseg.likelihood.colours import PALETTE_SIZE, palette_indices
 from bodyseg.likelihood.observation import Observation, make_grid, make_marks
 from bodyseg.likelihood.potentials import Cutter
 from bodyseg.likelihood.weights import Weights
-from bodyseg.model.prior import Prior
+from bodyseg.model.prior import Prior, loosened
 from bodyseg.model.scene import Stage
 from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, points_from_keypoints
 from bodyseg.sampling.metropolis import Target
@@ -68,7 +68,8 @@ class Posterior:
         plain: bool = False,
         likelihood: str = "rendered",
     ) -> None:
-        self.observation, self.prior, self.weights = observation, prior, weights
+        self.observation, self.weights = observation, weights
+        self.prior = loosened(prior, weights.slack)
         self.likelihood = likelihood
         height, width = map(float, observation.shape)
         # A close-up's box holds a small part of the height; with no box, the person may be far off.

@@ -54,6 +54,9 @@ def viewpoint_probabilities(
         "visits": np.log(viewpoint_scores(trace) + 0.05),
         **{f"{name}.viewpoint": scores for name, scores in observation.maps("viewpoint")},
     }
+    # How often people are seen from each side, which is the same for a view and its mirror image.
+    turns = np.minimum(VIEWPOINTS, 360 - np.array(VIEWPOINTS))
+    features |= {f"bias {turn}": 1.0 * (turns == turn) for turn in VIEWPOINTS[1:5]}
     return softmax(readout("viewpoint", features).astype(float))
 
 
