@@ -58,8 +58,8 @@ class Workers:
         Parameters
         ----------
         unit : what the bar calls an item.
-        warm_up : runs here before local workers start, so that kernels are compiled once and not
-            by each of them. By default it is `function` on the first item.
+        warm_up : runs once before local workers take items, so that kernels are not compiled by
+            each of them. By default it is `function` on the first item.
         """
         outputs: Iterator[Output]
         if self.scheduler is not None:
@@ -90,23 +90,23 @@ def _on_cores(
 
     import joblib
 
-    warm_up()
     processes = min(jobs or joblib.cpu_count(), len(items))
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         pool = joblib.Parallel(processes, return_as="generator", batch_size=1, max_nbytes=None)
-    task = joblib.delayed(functools.partial(_in_child, os.getpid(), function))
+    task = joblib.delayed(functools.partial(_in_child, os.getpid()))
     try:
-        yield from pool(task(item) for item in items)
+        list(pool([task(warm_up)]))  # in a worker, which then has the kernels loaded
+        yield from pool(task(function, item) for item in items)
     except BrokenProcessPool:
         raise BodysegError(
             "a worker was killed, perhaps for lack of memory; run again with fewer jobs"
         ) from None
 
 
-def _in_child(parent: int, function: Callable[[Item], Output], item: Item) -> Output:
+def _in_child(parent: int, function: Callable[..., Output], *arguments: object) -> Output:
     if os.getpid() != parent:
         _end_with(parent)
-    return function(item)
+    return function(*arguments)
 
 
 @functools.cache

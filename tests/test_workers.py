@@ -9,14 +9,16 @@ from bodyseg.settings import Settings
 from bodyseg.workers import Workers
 
 
-def test_workers_start_after_one_warm_up_and_keep_the_order():
+def test_workers_start_after_one_warm_up_and_keep_the_order(tmp_path):
+    def warm_up():
+        (tmp_path / "warm").touch(exist_ok=False)
+
     def describe(number):
+        assert (tmp_path / "warm").exists()
         return number, os.getpid(), os.environ.get("OPENBLAS_NUM_THREADS")
 
-    warmed = []
-    outputs = Workers(2).map(describe, range(8), "item", lambda: warmed.append(os.getpid()))
+    outputs = Workers(2).map(describe, range(8), "item", warm_up)
     numbers, processes, blas_threads = zip(*outputs, strict=True)
-    assert warmed == [os.getpid()]
     assert numbers == tuple(range(8))
     assert os.getpid() not in processes
     assert set(blas_threads) == {"1"}
