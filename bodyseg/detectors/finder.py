@@ -9,11 +9,11 @@ from bodyseg.detectors.network import Network
 from bodyseg.detectors.network.boxes import box_iou, distinct
 from bodyseg.detectors.network.canvas import window_around
 
-LOWEST_SCORE = 0.5
+LOWEST_SCORE = 0.5  # chosen on train photos that the networks never saw
 SMALLEST_PERSON = 32  # pixels along the box's longer side
 MOST_CHECKED = 64
 SAME_BOX_IOU = 0.6
-UNPROPOSED_SCORE = 0.2  # stands in for the finder's score on a box from elsewhere
+UNPROPOSED_SCORE = 0.27  # stands in for the finder's score on a box from elsewhere
 SAME_PERSON_OVERLAP = 0.5  # of the smaller mask
 
 
@@ -50,6 +50,7 @@ def find_boxes(
         proposed = np.concatenate([proposed, np.full(len(extra), UNPROPOSED_SCORE)])
     sides = boxes[:, 2:] - boxes[:, :2]
     usable = (sides.max(1) >= SMALLEST_PERSON) & (sides.min(1) >= 2)
+    usable &= proposed >= LOWEST_SCORE**2  # no check could lift the others far enough
     order = [index for index in np.argsort(-proposed, kind="stable") if usable[index]]
     checked = (check(picture, network, boxes[i], proposed[i]) for i in order[:MOST_CHECKED])
     sightings = [sighting for sighting in checked if sighting.score >= LOWEST_SCORE]
@@ -60,7 +61,10 @@ def find_boxes(
 
 
 def check(picture: np.ndarray, network: Network, box: np.ndarray, proposed: float) -> Sighting:
-    """Segment the person in a box, tighten the box on them, and score the result."""
+    """Segment the person in a box, tighten the box on them, and score the result.
+
+    The score is the geometric mean of the finder's and the person network's.
+    """
     window, corner = window_around(picture, box)
     evidence, fits = network.examine(window, box - np.tile(corner, 2))
     assert evidence.figure is not None
@@ -73,17 +77,7 @@ def check(picture: np.ndarray, network: Network, box: np.ndarray, proposed: floa
     mask[y : y + height, x : x + width] = inside
     columns, rows = np.flatnonzero(inside.any(0)) + x, np.flatnonzero(inside.any(1)) + y
     tight = np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1], float)
-    return Sighting(tight, combined_score(proposed, fits, expected_iou(evidence.figure)), mask)
-
-
-def expected_iou(figure: np.ndarray) -> float:
-    """How well the mask would match the truth, if these log-odds are right."""
-    probability, inside = (1 + np.tanh(figure / 2)) / 2, figure > 0
-    return float(probability[inside].sum() / (inside.sum() + probability[~inside].sum()))
-
-
-def combined_score(proposed: float, fits: float, sureness: float) -> float:
-    return float(np.sqrt(proposed * fits) * sureness)
+    return Sighting(tight, float(np.sqrt(proposed * fits)), mask)
 
 
 def same_person(sightings: list[Sighting]) -> np.ndarray:
