@@ -10,11 +10,11 @@ from PIL import Image
 from bodyseg.jit import inner_kernel, lean_kernel
 from bodyseg.regions import Region
 
-_TILE = 96
-_MARGIN = 8  # context around a tile; it covers the reach of the blur and of the colour samples
+_TILE = 160
+_MARGIN = 6  # context around a tile; it covers the reach of the blur and of the colour samples
 
 # The cut's constants were chosen on CCP, COCO and PASCAL training people.
-_CUT_BLUR = 1.25
+_CUT_BLUR = 1.0
 _SURE = 0.02  # a pixel whose blurred mask is this close to 0 or 1 keeps its side
 _SAMPLE_REACH, _SAMPLE_STEP = 6, 3
 _COLOUR_SPREAD = 16.0
