@@ -1,6 +1,6 @@
 """The comparisons of the occlusion paper's figure 6, each a `Recipe` of the same trainer.
 
-    python examples/experiments/part_model.py DATA WORK [--people 2000] [--variants 4] [--only NAME]
+    python examples/experiments/part_model.py DATA WORK [--people 1500] [--variants 3] [--only NAME]
 
 Trains each model into WORK, unless it is there already, and prints a table of the part model alone
 on val and on the occluded copy of val, with the shipped model as the last row.
@@ -74,8 +74,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--people", type=int, default=2000)
-    parser.add_argument("--variants", type=int, default=4)
+    parser.add_argument("--people", type=int, default=1500)
+    parser.add_argument("--variants", type=int, default=3)
     parser.add_argument("--only", action="append", choices=RECIPES)
     arguments = parser.parse_args()
     sets = val_sets(arguments.data, arguments.work)

@@ -77,14 +77,14 @@ class PartModel:
         )
 
     def detect(
-        self, picture: np.ndarray, *, threshold: float = 0.0, smallest: float | None = None
+        self, picture: np.ndarray, *, threshold: float = 0.3, smallest: float | None = None
     ) -> list[Detection]:
         """Find the people in a whole photo.
 
         Parameters
         ----------
         picture : (H, W, 3) uint8.
-        threshold : the lowest score kept. At 0, a photo has about one false alarm.
+        threshold : the lowest score kept. Clutter often reaches 0.2, and clear people 1.
         smallest : the height in pixels of the smallest person to look for; by default a
             fifth of the side of a square with the photo's area.
 
