@@ -92,7 +92,7 @@ def occlude(
     x0, y0, x1, y1 = subject.box
     stature = stature or y1 - y0
     for _ in range(_OCCLUDERS_TRIED if area else 0):
-        cutout = cutouts[rng.integers(len(cutouts))]
+        cutout = cutouts[int(rng.integers(len(cutouts)))]
         drop = rng.uniform(0.02, _FURTHEST_DROP)
         height = stature * (1 + rng.uniform(*_GROWTH) * drop) * rng.normal(1, _STATURE_SPREAD)
         width = height * cutout.alpha.width / cutout.alpha.height

@@ -58,7 +58,7 @@ def _vote(pixels: np.ndarray, directions: np.ndarray, votes: np.ndarray) -> None
         row = int(down)
         down -= row
         for x in range(1, pixels.shape[1] - 1):
-            strongest = dx = dy = 0
+            strongest = dx = dy = np.int64(0)
             for channel in range(3):
                 gx = np.int64(pixels[y, x + 1, channel]) - np.int64(pixels[y, x - 1, channel])
                 gy = np.int64(pixels[y + 1, x, channel]) - np.int64(pixels[y - 1, x, channel])

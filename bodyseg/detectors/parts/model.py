@@ -37,7 +37,7 @@ from bodyseg.storage import PathLike, load_arrays, model_file, save_arrays
 MODEL_FILE = "detector.npz"
 _KIND, _VERSION = "part model", 1
 _POSES = 6
-_MASKED_POSES = 3
+MASKED_POSES = 3
 _MOST_CELLS = 100_000  # in one grid; inference takes 6 kB a cell
 
 
@@ -67,7 +67,7 @@ class PartModel:
         reading = self.read_best(self.box_grids(image, box))
         placements = reading.placements(_POSES)
         columns, rows = np.rint(np.divide(image.size, reading.grid.cell)).astype(int).tolist()
-        figure, occluder = reading.masks_over(placements[:_MASKED_POSES], (rows, columns))
+        figure, occluder = reading.boxed_masks(placements[:MASKED_POSES], (rows, columns))
         return Evidence(
             keypoints=reading.keypoint_maps((rows, columns)),
             poses=np.stack([reading.keypoints(placement) for placement in placements]),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.detectors.parts.features import Grid
+from bodyseg.detectors.parts.features import UNIT, Grid
 from bodyseg.detectors.parts.inference import Parse
 from bodyseg.detectors.parts.layout import HAS_PART, OWNER, PARTS, Mixtures
 
@@ -16,7 +16,7 @@ MASK_SIDE = 7 * MASK_DETAIL
 FLOOR = -7.0
 """The lowest score in a keypoint map, whose peak is 0: the model is sometimes quite wrong."""
 
-_MASK_RIM = (MASK_SIDE - MASK_DETAIL) // 2
+MASK_RIM = (MASK_SIDE - MASK_DETAIL) // 2
 _BELL = np.exp(-0.5 * ((np.arange(MASK_SIDE) - (MASK_SIDE - 1) / 2) / (1.3 * MASK_DETAIL)) ** 2)
 _SAY = np.outer(_BELL, _BELL).astype(np.float32)  # how much a part has to say about each sample
 _SILENCE = 0.03  # the say of "no opinion", which wins far from every part
@@ -38,6 +38,7 @@ class Calibration(NamedTuple):
     sharpness: np.ndarray  # (): log-probability for each unit of score
     visibility: np.ndarray  # (19, 2) slope and intercept on the log-odds that the mixtures give
     masks: np.ndarray  # (2, 2) the same for figure and occluder
+    boxed_masks: np.ndarray  # (2, 2 + TEMPLATE) the same, then a filter that corrects each cell
 
 
 def log_odds(probability: np.ndarray) -> np.ndarray:
@@ -99,12 +100,35 @@ class Reading:
         maps[~HAS_PART | self._beyond_frame(self.best)[OWNER]] = 0
         return maps
 
-    def masks(self, placements: list[np.ndarray]) -> np.ndarray:
-        """Figure and occluder log-odds: (2, rows, columns) samples over the grid and its rim.
+    def masks(self) -> np.ndarray:
+        """Figure and occluder log-odds of the best placement, on the samples of `stamp`."""
+        stamped, say = self.stamp([self.best])
+        slope, intercept = self._calibration.masks.T[..., None, None]
+        return (slope * stamped + intercept) * say
 
-        Each part lays down its mixtures' mean masks, weighted by the mixtures' probability.
+    def boxed_masks(self, placements: list[np.ndarray], shape: tuple[int, int]) -> np.ndarray:
+        """The same for a boxed person, over the whole picture, which has `shape` cells.
+
+        A mean mask only knows on which side an occluder is, so each cell's features correct it.
         """
-        size = np.multiply(self.grid.shape, MASK_DETAIL) + 2 * _MASK_RIM
+        stamped, say = self.stamp(placements)
+        weights = self._calibration.boxed_masks
+        by_cell = (weights[:, 2:] @ self.grid.patches().T / UNIT).reshape(2, *self.grid.shape)
+        rows, columns = ((np.arange(side) - MASK_RIM) // MASK_DETAIL for side in say.shape)
+        correction = by_cell.take(rows, 1, mode="clip").take(columns, 2, mode="clip")
+        masks = (weights[:, 0, None, None] * stamped + weights[:, 1, None, None] + correction) * say
+        whole = np.zeros((2, *(np.multiply(shape, MASK_DETAIL) + 2 * MASK_RIM)), np.float32)
+        x, y = self.grid.corner * MASK_DETAIL
+        whole[:, y : y + say.shape[0], x : x + say.shape[1]] = masks
+        return whole[:, MASK_RIM:-MASK_RIM, MASK_RIM:-MASK_RIM].copy()
+
+    def stamp(self, placements: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Lay down each part's mean masks, weighted by its mixtures' probability.
+
+        Returns the raw figure and occluder log-odds, and how much the parts have to say (0 to 1),
+        on samples that cover the grid and MASK_RIM more on each side.
+        """
+        size = np.multiply(self.grid.shape, MASK_DETAIL) + 2 * MASK_RIM
         canvas = np.zeros((3, *size), np.float32)
         states = np.concatenate(placements)
         parts = np.tile(_EVERY_PART, len(placements))
@@ -119,21 +143,11 @@ class Reading:
                 x, y = (placement[part, 1:] * MASK_DETAIL).tolist()
                 canvas[:, y : y + MASK_SIDE, x : x + MASK_SIDE] += stamps[part, number]
         say = canvas[2]
-        slope, intercept = self._calibration.masks.T[..., None, None]
-        opinion = slope * log_odds(canvas[:2] / (say + 1e-9)) + intercept
-        return (opinion * say / (say + _SILENCE * len(placements))).astype(np.float32)
-
-    def masks_over(self, placements: list[np.ndarray], shape: tuple[int, int]) -> np.ndarray:
-        """`masks` over the whole picture, which has `shape` cells."""
-        masks = self.masks(placements)
-        whole = np.zeros((2, *(np.multiply(shape, MASK_DETAIL) + 2 * _MASK_RIM)), np.float32)
-        x, y = self.grid.corner * MASK_DETAIL
-        whole[:, y : y + masks.shape[1], x : x + masks.shape[2]] = masks
-        return whole[:, _MASK_RIM:-_MASK_RIM, _MASK_RIM:-_MASK_RIM].copy()
+        return log_odds(canvas[:2] / (say + 1e-9)), say / (say + _SILENCE * len(placements))
 
     def mask_corner(self) -> np.ndarray:
         """x, y of the first sample of `masks`, among the samples of the whole picture."""
-        return self.grid.corner * MASK_DETAIL - _MASK_RIM
+        return self.grid.corner * MASK_DETAIL - MASK_RIM
 
     @functools.cached_property
     def _probability(self) -> np.ndarray:

@@ -50,12 +50,12 @@ class Candidate(NamedTuple):
 def candidates(grid: Grid, parse: Parse, threshold: float) -> list[Candidate]:
     """The best placement at each of the highest local peaks of the root's score."""
     by_mixture = parse.root_scores
-    scores = by_mixture.max(0)
+    scores, mixtures = by_mixture.max(0), by_mixture.argmax(0)
     nearby = sliding_window_view(np.pad(scores, 1, mode="edge"), (3, 3)).max((2, 3))
     peaks = np.argwhere((scores == nearby) & (scores >= max(threshold, IMPOSSIBLE / 10)))
     peaks = peaks[np.argsort(-scores[tuple(peaks.T)])[:_PEAKS_A_GRID]]
     return [
-        Candidate(float(scores[y, x]), grid, parse.through(0, (by_mixture[:, y, x].argmax(), x, y)))
+        Candidate(float(scores[y, x]), grid, parse.through(0, (mixtures[y, x], x, y)))
         for y, x in peaks.tolist()
     ]
 
@@ -81,7 +81,7 @@ def strongest_apart(found: list[Candidate], mixtures: Mixtures) -> list[Candidat
 
 def describe(reading: Reading, size: tuple[int, int]) -> Detection:
     """Put a reading into the pixels of a photo of this width and height."""
-    masks = reading.masks([reading.best])
+    masks = reading.masks()
     sample = reading.grid.cell / MASK_DETAIL
     origin = reading.mask_corner() * sample
     low = np.maximum(np.ceil(origin), 0).astype(int)

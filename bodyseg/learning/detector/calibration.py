@@ -9,23 +9,27 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, logsumexp
 
 from bodyseg.datasets import NOT_PLACED, VISIBLE
+from bodyseg.detectors.parts.features import TEMPLATE, UNIT
 from bodyseg.detectors.parts.layout import CENTRES, HAS_PART, OWNER
-from bodyseg.detectors.parts.model import PartModel
-from bodyseg.detectors.parts.reading import FLOOR, Calibration
+from bodyseg.detectors.parts.model import MASKED_POSES, PartModel
+from bodyseg.detectors.parts.reading import FLOOR, MASK_DETAIL, MASK_RIM, Calibration, Reading
 from bodyseg.detectors.parts.scoring import Scorer
 from bodyseg.learning.detector.examples import FIGURE, OCCLUDER, Example, View
 from bodyseg.learning.occlusion import values_at
 
 UNCALIBRATED = Calibration(
     sharpness=np.array(10, np.float32),
-    visibility=np.tile(np.float32([1, 0]), (len(OWNER), 1)),
-    masks=np.tile(np.float32([1, 0]), (2, 1)),
+    visibility=np.eye(1, 2, dtype=np.float32).repeat(len(OWNER), 0),
+    masks=np.eye(1, 2, dtype=np.float32).repeat(2, 0),
+    boxed_masks=np.eye(1, 2 + TEMPLATE, dtype=np.float32).repeat(2, 0),
 )
 # Evidence of hiding is weak and hidden joints are few, so at their true odds hardly any would be
 # called hidden. They count twice.
 _HIDDEN_WEIGHT = 2
 _FALSE_ALARMS = 0.01  # of the pieces of background; a whole photo's pyramid is about 80 of them
 _PULL = 3.0  # towards leaving log-odds as they are, which decides when the examples are few
+_FEATURE_PULL = 50.0
+_ONE_CELL_IN = 3
 
 
 def zero_at_backgrounds(scorer: Scorer, backgrounds: Sequence[Example]) -> Scorer:
@@ -40,27 +44,39 @@ def zero_at_backgrounds(scorer: Scorer, backgrounds: Sequence[Example]) -> Score
 
 
 def calibrate(model: PartModel, views: Sequence[View]) -> PartModel:
-    """Fit the sharpness of the maps, then slopes and intercepts for visibility and masks."""
+    """Fit the sharpness of the maps, then logistic regressions for visibility and the masks."""
     sharp = UNCALIBRATED._replace(sharpness=np.array(_sharpness(model, views), np.float32))
     model = dataclasses.replace(model, calibration=sharp)
-    visibility, masks, labels = [], [], []
+    odds, samples = [], []
     for view in views:
-        evidence = model.evidence(view.subject.image, view.subject.box)
-        assert evidence.figure is not None and evidence.occluder is not None
-        visibility.append(evidence.visibility)
-        spoken = np.argwhere(evidence.occluder != 0)[::7]
-        masks.append(np.stack([evidence.figure, evidence.occluder])[:, *spoken.T])
-        pixels = (spoken + 0.5) * np.divide(view.labels.shape, evidence.figure.shape)
-        labels.append(values_at(view.labels, pixels[:, ::-1]))
-    marks = np.stack([view.subject.keypoints[:, 2] for view in views])
-    per_keypoint = zip(np.transpose(visibility), (marks == VISIBLE).T, strict=True)
-    per_mask = zip(np.hstack(masks), np.hstack(labels) == [[FIGURE], [OCCLUDER]], strict=True)
-    visibility_lines, mask_lines = (
-        np.array([_line(*pair) for pair in pairs], np.float32) for pairs in (per_keypoint, per_mask)
+        reading = _read(model, view)
+        odds.append(reading.visibility())
+        samples.append(_mask_samples(reading, view))
+    visible = np.stack([view.subject.keypoints[:, 2] == VISIBLE for view in views])
+    visibility = np.stack(
+        [_regress(*pair) for pair in zip(np.stack(odds).T, visible.T, strict=True)]
     )
-    visibility_lines[:, 1] -= np.log(_HIDDEN_WEIGHT)
-    calibration = Calibration(sharp.sharpness, visibility_lines, mask_lines)
+    visibility[:, 1] -= np.log(_HIDDEN_WEIGHT)
+    stamped, patches, labels = map(np.concatenate, zip(*samples, strict=True))
+    layers = (stamped[:, 0], labels == FIGURE), (stamped[:, 1], labels == OCCLUDER)
+    masks = np.stack([_regress(*layer) for layer in layers])
+    boxed_masks = np.stack([_regress(*layer, patches) for layer in layers])
+    calibration = Calibration(sharp.sharpness, visibility, masks, boxed_masks)
     return dataclasses.replace(model, calibration=calibration)
+
+
+def _read(model: PartModel, view: View) -> Reading:
+    return model.read_best(model.box_grids(Image.fromarray(view.subject.image), view.subject.box))
+
+
+def _mask_samples(reading: Reading, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The stamped log-odds, the features and the true label of some of the cells near a part."""
+    stamped, say = reading.stamp(reading.placements(MASKED_POSES))
+    inner = slice(MASK_RIM, -MASK_RIM, MASK_DETAIL)
+    y, x = np.argwhere(say[inner, inner] > 0.5)[::_ONE_CELL_IN].T
+    patches = reading.grid.patches()[y * reading.grid.shape[1] + x] / UNIT
+    labels = values_at(view.labels, reading.grid.to_pixels(np.column_stack([x, y])))
+    return stamped[:, inner, inner][:, y, x].T, patches, labels
 
 
 def _sharpness(model: PartModel, views: Sequence[View]) -> float:
@@ -68,7 +84,7 @@ def _sharpness(model: PartModel, views: Sequence[View]) -> float:
     maps, at_truth = [], []
     for view in views:
         subject = view.subject
-        reading = model.read_best(model.box_grids(Image.fromarray(subject.image), subject.box))
+        reading = _read(model, view)
         parts = OWNER[HAS_PART & (subject.keypoints[:, 2] != NOT_PLACED)]
         cells = reading.grid.to_cells(CENTRES @ subject.keypoints[:, :2]) + 0.5
         maps.append(reading.shortfall[parts].reshape(len(parts), -1))
@@ -82,13 +98,16 @@ def _sharpness(model: PartModel, views: Sequence[View]) -> float:
     return minimize_scalar(surprise, bounds=(1, 60), options={"xatol": 0.2}).x
 
 
-def _line(log_odds: np.ndarray, happened: np.ndarray) -> np.ndarray:
-    """Slope and intercept of a logistic regression."""
-    inputs = np.column_stack([log_odds, np.ones(len(log_odds))])
+def _regress(log_odds: np.ndarray, happened: np.ndarray, *features: np.ndarray) -> np.ndarray:
+    """Logistic regression: slope, intercept, then a weight for each of any further features."""
+    inputs = np.column_stack([log_odds, np.ones_like(log_odds), *features]).astype(np.float32)
+    start = np.eye(1, inputs.shape[1])[0]
+    pull = np.where(np.arange(len(start)) < 2, _PULL, _FEATURE_PULL)
 
-    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        scores, change = inputs @ line, line - (1, 0)
-        value = np.logaddexp(0, scores).sum() - scores[happened].sum() + _PULL * change @ change
-        return value, (expit(scores) - happened) @ inputs + 2 * _PULL * change
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, change = (inputs @ weights.astype(np.float32)).astype(float), weights - start
+        value = np.logaddexp(0, scores).sum() - scores[happened].sum() + pull @ change**2
+        return value, (expit(scores) - happened).astype(np.float32) @ inputs + 2 * pull * change
 
-    return minimize(loss, (1.0, 0.0), jac=True, method="L-BFGS-B").x
+    fitted = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
+    return fitted.x.astype(np.float32)

@@ -81,6 +81,7 @@ def fit_detector(data: PathLike, out: PathLike, *, recipe: Recipe | None = None)
     scorer = Training(positives + negatives[aside:], assigned, recipe).run(checkpoint, signature)
     scorer = zero_at_backgrounds(scorer, negatives[:aside])
 
+    rng = np.random.default_rng(recipe.seed)
     streams = (examples.views(person, cutouts, recipe.synthetic, rng) for person in calibrating)
     views = [view for stream in streams for view in itertools.islice(stream, _CALIBRATION_VIEWS)]
     model = calibrate(PartModel(encoder, scorer, averages, UNCALIBRATED), views)

@@ -25,7 +25,7 @@ class Pool(NamedTuple):
 
     appearance: np.ndarray
     context: np.ndarray
-    index: np.ndarray  # (grids, 3): start in each of the two, and columns
+    layout: np.ndarray  # (grids, 3): start in each of the two, and columns
 
     @classmethod
     def gather(cls, lists: Sequence[list[Grid]]) -> "Pool":
@@ -33,8 +33,8 @@ class Pool(NamedTuple):
         sizes = np.array([(g.appearance.size, g.context.size) for gs in lists for g in gs])
         columns = [grid.shape[1] for grids in lists for grid in grids]
         appearance, context = (np.empty(total, np.int8) for total in sizes.sum(0))
-        index = np.column_stack([sizes.cumsum(0) - sizes, columns])
-        starts = iter(index.tolist())
+        layout = np.column_stack([sizes.cumsum(0) - sizes, columns])
+        starts = iter(layout.tolist())
         for grids in lists:
             for level, grid in enumerate(grids):
                 first, second, _ = next(starts)
@@ -43,7 +43,7 @@ class Pool(NamedTuple):
                     _move(grid.context, context[second:]),
                 )
                 grids[level] = Grid(*views, grid.corner, grid.cell)
-        return cls(appearance, context, index)
+        return cls(appearance, context, layout)
 
 
 def _move(array: np.ndarray, space: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ def _line(weights: np.ndarray, features: np.ndarray, size: int, step: float) -> 
     else:
         for i in range(size):
             total += weights[i] * np.float32(features[i])
-    return total / UNIT
+    return float(total) / UNIT
 
 
 @inner_kernel
@@ -81,7 +81,7 @@ def _template(
 ) -> float:
     """`_line` over the template of one part, given as grid, part, mixture, x and y."""
     grid, part, mixture, x, y = where
-    appearance, context, columns = pool.index[grid, 0], pool.index[grid, 1], pool.index[grid, 2]
+    appearance, context, columns = pool.layout[grid]
     pattern = weights.springs.shape[1] + structure.pattern_of[mixture]
     total = 0.0
     for term in range(3):

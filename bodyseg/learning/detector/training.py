@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -113,7 +114,11 @@ class Training:
 
     def _state(self) -> dict[str, np.ndarray]:
         solver = self._solver
-        records = {"weights": solver.weights, "sums": self._sums, "constraints": solver.constraints}
+        records: dict[str, Any] = {
+            "weights": solver.weights,
+            "sums": self._sums,
+            "constraints": solver.constraints,
+        }
         return {
             f"{name}.{field}": array
             for name, record in records.items()
