@@ -35,7 +35,7 @@ def segment_together(
             observation = dataclasses.replace(subjects[person].observation, covered=covered)
             results[person] = infer(Subject(observation, subjects[person].origin), settings, seed)
     exclusive = make_exclusive(refined(photo, results[person], settings) for person in order)
-    return [exclusive[depth] for depth in np.argsort(order)]
+    return [dataclasses.replace(exclusive[depth], depth=int(depth)) for depth in np.argsort(order)]
 
 
 def front_to_back(results: Sequence[Result]) -> list[int]:

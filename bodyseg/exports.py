@@ -149,6 +149,7 @@ def _describe(result: Result, number: int) -> dict[str, Any]:
     return {
         "number": number,
         "score": round(float(result.score), 4),
+        "depth": result.depth,
         "box": [round(float(side), 2) for side in result.box],
         "area": result.region.area,
         "viewpoint": result.viewpoint,

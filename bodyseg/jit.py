@@ -48,6 +48,8 @@ def _compile(function: Function, **options: Any) -> Function:
         cache=True,
         nogil=True,
         fastmath=_FAST_MATH,
+        # A callee that stays a call may bind to differently rounded code once it is cached.
+        forceinline=True,
         error_model="numpy",
         no_cfunc_wrapper=True,
         **options,

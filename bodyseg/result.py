@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _MAPS = ("picture", "mask", "probability", "clothing", "parts", "occluder")
 _ARRAYS = ("keypoints", "keypoint_samples", "viewpoint_probabilities")
+_NUMBERS = ("size", "box", "score", "depth")
 _REGIONS = ("outline", "taken")
 _TRACE_PREFIX = "trace/"
 _DRAWING_SIDE = 480
@@ -69,6 +70,7 @@ class Result:
     scene : the best scene that the chains found.
     trace : the chains.
     score : how sure the finder was that this is a person; 1 for a given box.
+    depth : among the people of one `segment_people`, 0 for the nearest, then 1, and so on.
     maps : the maps at the working resolution.
     outline : the mask as refined at the photo's own resolution, if it was.
     taken : the part of the mask that went to people in front.
@@ -83,6 +85,7 @@ class Result:
     scene: Scene
     trace: Trace | None = None
     score: float = 1.0
+    depth: int = 0
     outline: Region | None = None
     taken: Region | None = None
 
@@ -154,7 +157,7 @@ class Result:
     def save(self, path: PathLike) -> None:
         """Write the whole result, trace included, to an .npz file that `bodyseg.load` reads."""
         arrays: dict[str, Any] = {name: getattr(self.maps, name) for name in ("window", *_MAPS)}
-        arrays |= {name: getattr(self, name) for name in ("size", "box", "score", *_ARRAYS)}
+        arrays |= {name: getattr(self, name) for name in (*_NUMBERS, *_ARRAYS)}
         arrays["scene"] = self.scene.state
         for name in _REGIONS:
             if (region := getattr(self, name)) is not None:
@@ -226,5 +229,6 @@ def load(path: PathLike) -> Result:
         scene=Scene(arrays["scene"]),
         trace=Trace.from_arrays(trace) if trace else None,
         score=float(arrays["score"]),
+        depth=int(arrays["depth"]),
         **fields,
     )

@@ -100,6 +100,7 @@ PRESETS = {
         chains=2,
         warmup=900,
         steps=100,
+        refine=False,
     ),
 }
 

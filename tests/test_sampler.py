@@ -13,7 +13,7 @@ from bodyseg.likelihood.observation import Observation
 from bodyseg.likelihood.weights import Weights, load_weights
 from bodyseg.model.labels import LIMB_OF_PART
 from bodyseg.model.prior import load_prior
-from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, PART_OF_CODE, render
+from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, IS_OCCLUDER, PART_OF_CODE, render
 from bodyseg.model.scene import Field, Scene, Stage, keypoints_of
 from bodyseg.randomness import new_stream
 from bodyseg.sampling.chain import Chain
@@ -28,7 +28,7 @@ PAINTS = np.array(
     [[0, 0, 0], [60, 40, 30], [215, 160, 130], [200, 30, 40], [215, 160, 130], [30, 50, 140]]
     + [[215, 160, 130], [20, 20, 20]]
 )
-FLAT = Weights(colour=0, skin=0, outline=0, seams=0, box=0, area=0, outside=0, hidden=0)
+FLAT = Weights(colour=0, skin=0, outline=0, seams=0, box=0, area=0, outside=0, occluder=0)
 
 
 def drawn_person(seed, model="default"):
@@ -57,7 +57,8 @@ def pixel_terms_from_scratch(codes, grid, colour_weight):
         colour -= special.gammaln(counts.sum() + CONCENTRATION) - special.gammaln(CONCENTRATION)
     classes, limbs = CLOTHING_OF_CODE[codes], LIMB_OF_PART[PART_OF_CODE[codes]]
     planes = grid.planes.astype(float)
-    pixels = planes[Plane.HIDDEN][IS_HIDDEN[codes]].sum()
+    pixels = planes[Plane.OCCLUDER][IS_OCCLUDER[codes]].sum()
+    pixels += planes[Plane.HIDDEN][IS_HIDDEN[codes]].sum()
     pixels += sum(planes[Plane.CLOTHING + c - 1][classes == c].sum() for c in range(1, 8))
     pixels += sum(planes[Plane.LIMBS + c - 1][limbs == c].sum() for c in range(1, 7))
     edges = (
@@ -75,8 +76,8 @@ def test_incremental_scores_equal_scores_from_scratch(model, likelihood, level):
     covered = np.zeros(SHAPE, bool)
     covered[150:, :50] = True
     observation = dataclasses.replace(observation, evidence={"noise": noise}, covered=covered)
-    # Hot, and with hidden pixels free, so that every kind of move gets accepted.
-    weights = Weights(temperature=30, hidden=0)
+    # Hot, and with the occluder free, so that every kind of move gets accepted.
+    weights = Weights(temperature=30, occluder=0)
     options = {"plain": model == "paper", "likelihood": likelihood}
     posterior = Posterior(observation, load_prior(model), weights, **options)
     chain, fresh = (Chain(posterior, new_stream(random)) for _ in range(2))

@@ -41,8 +41,8 @@ BATCH = 48
 PROBE = 0.35  # each trial multiplies or divides every weight by exp(PROBE)
 BOX_NOISE = 0.03  # for every third person, since users' boxes are loose
 TEMPERATURES = (0.8, 1.1, 1.5)
-_OWN = ("doubt", "colour", "skin", "outline", "seams", "box", "area", "outside", "hidden")
-_OWN += ("smoothness", "class_sharpness", "cut_colour", "cut_odds")
+_OWN = ("doubt", "colour", "skin", "outline", "seams", "box", "area", "outside", "occluder")
+_OWN += ("smoothness", "class_sharpness", "cut_colour")
 
 log = logging.getLogger("bodyseg")
 
@@ -82,18 +82,19 @@ class Fitter:
     def tune(self, weights: Weights, rounds: int, seed: int = 0) -> Weights:
         """Climb the measures by simultaneous perturbation: each person probes a random direction."""
         generator, names = np.random.default_rng(seed), _tunable(weights)
-        for turn in range(rounds):
+        judges = [p for p in self.people if any(map(p.labelled_by_people, ("mask", "keypoints")))]
+        for turn in range(rounds if judges else 0):
             signs = generator.choice((-1.0, 1.0), (BATCH, len(names)))
-            people = generator.choice(len(self.people), BATCH)
+            people = generator.choice(len(judges), BATCH)
             trials = [
-                (self.people[index], [_scaled(weights, names, s * PROBE * row) for s in (1, -1)])
+                (judges[index], [_scaled(weights, names, s * PROBE * row) for s in (1, -1)])
                 for index, row in zip(people, signs, strict=True)
             ]
             compare = functools.partial(_compare, self.settings, seed * rounds + turn)
             gains = np.array(list(self.workers.map(compare, trials, "person")))
             gains = gains.clip(*np.quantile(np.abs(gains), 0.9) * np.array([-1, 1]))
             evidence = gains @ signs / (np.linalg.norm(gains) + 1e-12)
-            weights = _scaled(weights, names, 0.14 * (1 - turn / rounds) * evidence)
+            weights = _scaled(weights, names, 0.11 * (1 - turn / rounds) * evidence)
         return weights
 
     def calibrate(self, weights: Weights) -> Weights:
@@ -140,7 +141,7 @@ def _scaled(weights: Weights, names: list[tuple[str, str]], log_factors: np.ndar
 
 
 def _look(person: Person, settings: Settings, seed: int) -> Subject:
-    photo = open_photo(person.image)
+    photo = open_photo(person.read_image())
     noise = BOX_NOISE * (np.random.default_rng([seed, *person.id.encode()]).random() < 1 / 3)
     return look_at(photo, photo.check_box(noisy_box(person, noise, seed)), settings)
 
@@ -168,15 +169,16 @@ def _merit(result: Result, person: Person) -> float:
         ("clothing", measures.clothing, 0.4),
         ("limbs", measures.limbs, 0.2),
     ):
-        if getattr(person, field):
+        if person.labelled_by_people(field):
             overlap, union = measure(getattr(result, field), person.read_labels(field))
             merit += share * float(np.mean(overlap / (union + 10)))
-    if person.keypoints is not None and (placed := person.keypoints[5:17, 2] > 0).any():
+    truth = person.keypoints if person.labelled_by_people("keypoints") else None
+    if truth is not None and (placed := truth[5:17, 2] > 0).any():
         size = max(person.box[2] - person.box[0], person.box[3] - person.box[1])
-        misses = np.hypot(*(result.keypoints - person.keypoints)[5:17, :2][placed].T) / size
+        misses = np.hypot(*(result.keypoints - truth)[5:17, :2][placed].T) / size
         merit += 0.4 * float(np.mean(1 / (1 + (misses / 0.08) ** 3)))
         # A proper score, so that sharpening the posterior does not pass for improving it.
-        offsets = (result.keypoint_samples - person.keypoints[:, :2])[:, 5:17][:, placed] / size
+        offsets = (result.keypoint_samples - truth[:, :2])[:, 5:17][:, placed] / size
         density = np.exp(-0.5 * (offsets**2).sum(axis=-1) / 0.04**2).mean(axis=0)
         merit += 0.05 * float(np.log(density + 0.002).mean())
     return merit

@@ -8,7 +8,15 @@ import numpy as np
 from bodyseg.jit import inner_kernel
 from bodyseg.likelihood.colours import PALETTE_SIZE
 from bodyseg.model.labels import LIMB_OF_PART, Clothing
-from bodyseg.model.renderer import CLOTHING_OF_CODE, CODES, IS_HIDDEN, PART_OF_CODE, Rect
+from bodyseg.model.renderer import (
+    CLOTHING_OF_CODE,
+    CODES,
+    IS_HIDDEN,
+    IS_OCCLUDER,
+    OVER_BODY,
+    PART_OF_CODE,
+    Rect,
+)
 from bodyseg.model.scene import MAX_BANDS
 
 CONCENTRATION = 10.0  # of the Dirichlet prior on each region's histogram
@@ -30,31 +38,34 @@ class Plane(IntEnum):
     """Where things start in `Grid.planes`. Plane 0 is zero, for background."""
 
     CLOTHING = 1
-    HIDDEN = 8
+    OCCLUDER = 8
     LIMBS = 9
     RIGHT_EDGE = 15  # how much the edge to the next pixel speaks for a boundary
     LOWER_EDGE = 16
-    END = 17
+    HIDDEN = 17  # for the occluder's pixels that lie over the body
+    END = 18
 
 
 TERMS = len(Term)
 # Face, arms and legs share a histogram: one person has one skin.
 REGION_OF_CLOTHING = np.array([0, 0, 1, 2, 1, 3, 1, 4])
 BODY_REGIONS = 5
+REGIONS = BODY_REGIONS + MAX_BANDS + 2
 REGION_OF_CODE = np.where(
     CLOTHING_OF_CODE,
     REGION_OF_CLOTHING[CLOTHING_OF_CODE],
-    BODY_REGIONS + np.arange(CODES) // 8 % MAX_BANDS,
+    BODY_REGIONS + (np.arange(CODES) - OVER_BODY * IS_HIDDEN) // 8,
 ).astype(np.uint8)
-CLASS_PLANE = np.where(IS_HIDDEN, Plane.HIDDEN, CLOTHING_OF_CODE).astype(np.uint8)
+CLASS_PLANE = np.where(IS_OCCLUDER, Plane.OCCLUDER, CLOTHING_OF_CODE).astype(np.uint8)
 LIMB_PLANE = np.where(PART_OF_CODE, LIMB_OF_PART[PART_OF_CODE] + Plane.LIMBS - 1, 0).astype("u1")
+LIMB_PLANE[IS_HIDDEN] = Plane.HIDDEN
 
 
 class Grid(NamedTuple):
     """What one resolution of the picture says about each pixel, already weighted."""
 
     colours: np.ndarray  # (h, w) palette indices
-    planes: np.ndarray  # (17, h, w); see Plane
+    planes: np.ndarray  # (18, h, w); see Plane
     boundary: np.ndarray  # (8, 8) weight of an edge between two Clothing classes
     logs: np.ndarray  # (2, pixels + 1): the next pixel's log-count, in a bin and in a region
 
@@ -83,7 +94,7 @@ def boundary_weights(outline: float, seams: float) -> np.ndarray:
 
 def blank_canvas(grid: Grid) -> tuple[Canvas, np.ndarray]:
     """A canvas that is all one background band, and its terms."""
-    counts = np.zeros((BODY_REGIONS + MAX_BANDS, PALETTE_SIZE + 1), np.uint32)
+    counts = np.zeros((REGIONS, PALETTE_SIZE + 1), np.uint32)
     seen = grid.colours[grid.colours != UNSEEN]
     in_bins = np.bincount(seen, minlength=PALETTE_SIZE)
     counts[REGION_OF_CODE[0]] = *in_bins, seen.size

@@ -1,6 +1,5 @@
 """The final cut: from the samples' soft maps to a label for every pixel of the picture."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +51,7 @@ def label_pixels(
     shape = observation.shape
     figure, classes, colour = _scores(observation, drawn, readout)
     # Smoothing averages out the noise in colour, so the cut can trust it more than one pixel can.
-    for_cut = figure + weights.cut_colour * colour + math.log(weights.cut_odds)
+    for_cut = figure + weights.cut_colour * colour
     if observation.covered is not None:
         figure[observation.covered] = for_cut[observation.covered] = -CERTAIN
     best = argmax(classes) + 1

@@ -18,6 +18,7 @@ REFERENCE_SIZE = 64  # per-pixel weights hold when the box's longer side has thi
 HALF_CONTRAST = 12.0  # the Lab difference that counts as half an edge
 BOX_RAMP = 0.05  # a pixel this share of the box's size beyond it is wholly outside
 HEAT_FLOOR = 0.01  # the share of a keypoint map that is spread evenly, in case it is wrong
+OCCLUDED_ODDS = -2.2  # the log-odds that a body's pixel is hidden, before any evidence
 MAX_HEAT_SIZE = 96
 DOUBT_SIZE = 8  # cells along the box's longer side, for a smeared keypoint map
 
@@ -104,16 +105,21 @@ def make_grid(observation: Observation, weights: Weights, size: float) -> Grid:
     colours = palette_indices(lab, observation.palette)
 
     planes = np.zeros((Plane.END, *shape), np.float32)
-    classes, limbs = planes[Plane.CLOTHING : Plane.HIDDEN], planes[Plane.LIMBS : Plane.RIGHT_EDGE]
+    classes, limbs = planes[Plane.CLOTHING : Plane.OCCLUDER], planes[Plane.LIMBS : Plane.RIGHT_EDGE]
     if weights.skin:
         classes += weights.skin * resample(observation.class_colours, shape)
     classes -= weights.area + weights.outside * observation.outside_box(shape)
-    planes[Plane.HIDDEN] = -weights.hidden
-    targets = {"figure": classes, "clothing": classes, "limbs": limbs}
-    for name, target in {**targets, "occluder": planes[Plane.HIDDEN]}.items():
+    planes[Plane.OCCLUDER] = -weights.occluder
+    for name, target in {"figure": classes, "clothing": classes, "limbs": limbs}.items():
         for detector, scores in observation.maps(name):
             trust = getattr(weights.trust_in(detector), name)
             target += trust * _tamed(name, resample(scores, shape))
+    for detector, odds in observation.maps("occluder"):
+        lean = _tamed("occluder", resample(odds, shape) - OCCLUDED_ODDS)
+        lean *= weights.trust_in(detector).occluder
+        # Only costs: with a reward for being hidden, the body would swell behind the occluder.
+        classes -= np.maximum(lean, 0)
+        planes[Plane.HIDDEN] += np.minimum(lean, 0)
     planes *= per_area
 
     pairs = (lab[:, :, 1:] - lab[:, :, :-1], lab[:, 1:] - lab[:, :-1])

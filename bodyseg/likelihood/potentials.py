@@ -12,8 +12,8 @@ from bodyseg.likelihood.colours import PALETTE_SIZE, palette_indices
 from bodyseg.likelihood.observation import Observation
 from bodyseg.model.renderer import CODES
 
-SMOOTHNESS = 0.8
-SHAPE_COST = 4.0  # at the far end of a segment's reach
+SMOOTHNESS = 2.5
+SHAPE_COST = 8.0  # at the far end of a segment's reach
 PSEUDO_COUNT = 0.03  # of each colour in a core, as a share of the mean bin
 
 

@@ -44,10 +44,10 @@ class Weights:
     outline, seams : of edges around the body, and between its classes of clothing.
     edge_bar : the contrast, from 0 to 1, above which an edge speaks for a boundary.
     box : of the fit between the body's extent and the box.
-    area, outside, hidden : the cost of a body pixel, of one beyond the box, and of a hidden one.
+    area, outside, occluder : the cost of a body pixel, of one beyond the box, and of an occluder's.
     trust : by detector: "network" and "parts". Any other gets the defaults of `Trust`.
     smoothness, class_sharpness : the final cut's Potts weight, and its scale for class costs.
-    cut_colour, cut_odds : the cut's extra weight on colour, and its odds in favour of the person.
+    cut_colour : the cut's extra weight on colour.
     readouts : the coefficients of each linear model that turns the samples into an output.
     """
 
@@ -62,12 +62,11 @@ class Weights:
     box: float = 4.0
     area: float = 0.01
     outside: float = 0.3
-    hidden: float = 0.1
+    occluder: float = 0.25
     trust: Mapping[str, Trust] = field(default_factory=dict)
     smoothness: float = 2.0
     class_sharpness: float = 1.0
     cut_colour: float = 0.2
-    cut_odds: float = 1.0
     readouts: Mapping[str, Coefficients] = field(default_factory=dict)
 
     def trust_in(self, detector: str) -> Trust:

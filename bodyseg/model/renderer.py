@@ -1,7 +1,7 @@
 """Painting a scene as labelled pixels.
 
-A pixel's code is 8 × its `Part` + its `Clothing`. Background has clothing 0, with its band in
-place of the part; body that the occluder hides is background with HIDDEN added.
+A pixel's code is 8 × its `Part` + its `Clothing`. The rest has clothing 0: background is 8 × its
+band, and the occluder is OCCLUDER, plus 8 in its lower half, plus OVER_BODY where it hides the body.
 """
 
 import math
@@ -23,11 +23,12 @@ from bodyseg.model.shapes import (
 )
 from bodyseg.model.skeleton import LEVELS
 
-HIDDEN = 8 * MAX_BANDS
-CODES = 8 * (len(Part) + 1)
+OCCLUDER, OVER_BODY = 8 * MAX_BANDS, 16
+CODES = 8 * len(Part)
 CLOTHING_OF_CODE = (np.arange(CODES) % 8).astype(np.uint8)
-PART_OF_CODE = np.where(CLOTHING_OF_CODE, np.arange(CODES) // 8 % len(Part), 0).astype(np.uint8)
-IS_HIDDEN = (CLOTHING_OF_CODE == 0) & (np.arange(CODES) >= HIDDEN)
+PART_OF_CODE = np.where(CLOTHING_OF_CODE, np.arange(CODES) // 8, 0).astype(np.uint8)
+IS_OCCLUDER = (CLOTHING_OF_CODE == 0) & (np.arange(CODES) >= OCCLUDER)
+IS_HIDDEN = IS_OCCLUDER & (np.arange(CODES) >= OCCLUDER + OVER_BODY)
 
 Rect = tuple[int, int, int, int]
 Span = tuple[float, float]
@@ -86,7 +87,7 @@ def paint(
                 farthest, depth = slot, shapes[slot].depth
         waiting &= ~(1 << farthest)
         if farthest == Slot.OCCLUDER.value:
-            _hide_body(state, shapes[farthest], stage, rect, codes)
+            _paint_occluder(shapes[farthest], stage, rect, codes)
         else:
             _paint_shape(shapes[farthest], stage, rect, codes)
 
@@ -126,19 +127,16 @@ def _paint_shape(shape: np.record, stage: Stage, rect: Rect, codes: np.ndarray) 
 
 
 @inner_kernel
-def _hide_body(
-    state: np.ndarray, occluder: np.record, stage: Stage, rect: Rect, codes: np.ndarray
-) -> None:
+def _paint_occluder(occluder: np.record, stage: Stage, rect: Rect, codes: np.ndarray) -> None:
+    """Its upper and lower halves are two regions, since it is often a person in two garments."""
     height, width = codes.shape
-    axis = _axis_of(occluder)
+    axis, middle = _axis_of(occluder), (occluder.y0 + occluder.y1) / 2
     for y in range(rect[1], rect[3]):
-        span = _span(occluder, axis, (y + 0.5) * stage.height / height)
-        first, stop = _columns(span, width / stage.width, rect)
+        row = (y + 0.5) * stage.height / height
+        first, stop = _columns(_span(occluder, axis, row), width / stage.width, rect)
+        code = OCCLUDER + 8 * (row > middle)
         for x in range(first, stop):
-            if codes[y, x] & 7:
-                vertical = state[Field.VERTICAL_BANDS.value]
-                position = (x + 0.5) / width if vertical else (y + 0.5) / height
-                codes[y, x] = HIDDEN + _band_code(state, stage.bands, position)
+            codes[y, np.uint64(x)] = code + OVER_BODY * (codes[y, np.uint64(x)] & 7 > 0)
 
 
 @inner_kernel

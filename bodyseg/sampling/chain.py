@@ -7,7 +7,7 @@ import numpy as np
 from bodyseg.likelihood.canvas import TERMS, Canvas
 from bodyseg.model.scene import SHAPE_SIZE, STATE_SIZE
 from bodyseg.model.shapes import SHAPE, SLOTS
-from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, Joint
+from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, Joint
 from bodyseg.sampling.metropolis import (
     NOW,
     Column,
@@ -103,7 +103,7 @@ class Chain:
             Move.CROSSOVER: has_limbs,
             Move.DEPTH: has_limbs,
             Move.CLOTHING: level.parts > 0,
-            Move.OCCLUDER: self.posterior.stage.occluder_chance > 0 and level.parts == LEVELS - 1,
+            Move.OCCLUDER: self.posterior.stage.occluder_chance > 0,
             Move.PARALLEL_EDGES: has_limbs and guides.lines.size,
             Move.KEYPOINT_MAPS: guides.spots.size,
             Move.DETECTED_POSE: guides.poses.size,

@@ -12,6 +12,7 @@ from bodyseg.model.skeleton import JOINTS, Joint, points_from_keypoints
 from bodyseg.sampling.posterior import Posterior
 
 START_SPREAD = 0.4  # of the prior's, for shapes drawn without a detector
+OCCLUDED_STARTS = 0.5
 POSE_NOISE = 0.03  # how far a detected joint is taken to be off, in heights
 SURE_SHARE = 0.5  # a keypoint map whose peak has this share of the best log-peak is believed
 
@@ -29,6 +30,8 @@ def draw_start(posterior: Posterior, generator: np.random.Generator) -> np.ndarr
         _stand_on(state, posterior.poses[best_first].reshape(JOINTS, 2), posterior, generator)
     else:
         state = _draw_in_box(state, posterior, generator)
+    if any(posterior.observation.maps("occluder")) and posterior.stage.occluder_chance:
+        _add_occluder(state, posterior, generator)
     stage = posterior.stage
     limits = np.log([stage.min_scale, stage.max_scale]) + np.array([1e-6, -1e-6])
     state[Field.LOG_SCALE] = np.clip(state[Field.LOG_SCALE], *limits)
@@ -61,6 +64,15 @@ def _draw_in_box(
     placed = Scene(state).transformed(scale, shift).state
     placed[Field.OCCLUDER :] = state[Field.OCCLUDER :]
     return placed
+
+
+def _add_occluder(state: np.ndarray, posterior: Posterior, generator: np.random.Generator) -> None:
+    """Now and then, something that stands nearer than the person, and so rises from below."""
+    if generator.random() < OCCLUDED_STARTS:
+        x0, y0, x1, y1 = posterior.observation.bounds
+        x, top, radius = generator.uniform((x0, 0.2, 0.08), (x1, 0.8, 0.16))
+        radius *= max(posterior.stage[:2])
+        state[Field.OCCLUDED :] = 1, x, y0 + top * (y1 - y0), x, posterior.stage.height, radius
 
 
 def _pick(weights: np.ndarray, generator: np.random.Generator) -> int:

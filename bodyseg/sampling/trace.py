@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bodyseg.errors import BodysegError
+from bodyseg.grids import softmax
 from bodyseg.likelihood.canvas import TERMS
 from bodyseg.model.labels import Box
 from bodyseg.model.scene import STATE_SIZE, Scene, Stage
 from bodyseg.storage import PathLike, load_arrays, save_arrays
 
 FORMAT, VERSION = "trace", 1
+STUCK_GAP = 40.0  # a chain this far below another in log-posterior gets 1/e of its share
 ROW_SIZE = STATE_SIZE + TERMS + 2
 
 
@@ -111,10 +113,16 @@ class Trace:
         return Scene(states[self.samples.log_posterior.argmax()].astype(float))
 
     def thinned(self, most: int) -> np.ndarray:
-        """(n, STATE_SIZE) at most `most` samples, spread evenly over steps and chains."""
+        """(n, STATE_SIZE) at most `most` samples, spread evenly over the steps.
+
+        Chains that have mixed get even shares. One that is stuck far below the others is in a
+        mode with little mass, and gets less.
+        """
         states = self.samples.states.reshape(-1, STATE_SIZE)
-        count = min(most, len(states))
-        return states[((np.arange(count) + 0.5) * len(states) / count).astype(int)].astype(float)
+        shares = softmax(self.samples.log_posterior.mean(axis=1, dtype=float) / STUCK_GAP)
+        count, edges = min(most, len(states)), np.linspace(0, len(states), len(shares) + 1)
+        rows = np.interp((np.arange(count) + 0.5) / count, [0, *shares.cumsum()], edges)
+        return states[rows.astype(int)].astype(float)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         about = {"origin": self.origin._asdict(), "stage": self.stage._asdict()}

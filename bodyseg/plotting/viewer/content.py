@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from bodyseg.model.labels import VIEWPOINTS, Clothing, Keypoint, Part
-from bodyseg.model.renderer import CLOTHING_OF_CODE, HIDDEN, IS_HIDDEN, PART_OF_CODE, render
+from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, PART_OF_CODE, render
 from bodyseg.model.scene import Scene, Stage
 from bodyseg.model.skeleton import FIRST_LEVEL, JOINT_OF_KEYPOINT
 from bodyseg.plotting import palette
@@ -76,7 +76,7 @@ def _runs(state: np.ndarray, stage: Stage, shape: tuple[int, int], level: int) -
     codes = render(Scene(state), stage, shape, level).ravel()
     starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]]))
     # Background bands are not shown, so their runs merge.
-    shown = np.where(IS_HIDDEN[codes[starts]], HIDDEN, codes[starts] * (codes[starts] % 8 > 0))
+    shown = codes[starts] * (IS_HIDDEN | (CLOTHING_OF_CODE > 0))[codes[starts]]
     kept = np.concatenate([[True], shown[1:] != shown[:-1]])
     return (256 * np.diff(starts[kept], append=codes.size) + shown[kept]).astype("<u4")
 
