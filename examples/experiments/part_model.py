@@ -11,6 +11,7 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from scipy.special import expit
 
 from bodyseg.datasets import Person, read_people
@@ -60,6 +61,22 @@ def tallies(model: PartModel, people: list[Person]) -> dict[str, list[measures.T
     return dict(zip(MEASURES, map(list, zip(*rows, strict=True)), strict=True))
 
 
+def print_occluder_map(model: PartModel, people: list[Person]) -> None:
+    """Precision and recall for the pasted person's pixels inside the box."""
+    odds, pasted = [], []
+    for person in people:
+        image, (x0, y0, x1, y1) = person.read_image(), map(round, person.box)
+        found = Image.fromarray(model.evidence(image, person.box).occluder)
+        found = found.resize(image.shape[1::-1], Image.Resampling.BILINEAR)
+        truth = Image.open(person.mask.parents[1] / "occluder" / person.mask.name)
+        odds.append(np.asarray(found)[y0:y1, x0:x1].ravel())
+        pasted.append(np.asarray(truth)[y0:y1, x0:x1].ravel() > 0)
+    called, pasted = np.concatenate(odds) > 0, np.concatenate(pasted)
+    print(
+        f"\nOccluder map: precision {pasted[called].mean():.0%}, recall {called[pasted].mean():.0%}"
+    )
+
+
 def val_sets(data: Path, work: Path) -> dict[str, list[Person]]:
     occluded = work / "occluded"
     if not (occluded / "people.jsonl").exists():
@@ -97,6 +114,7 @@ def main() -> None:
             figures = [str(measures.estimate(result[key][measure])) for measure in MEASURES]
             pair = (each[key]["occlusion-aware PCK"] for each in (result, results[BASELINE]))
             print("|", " | ".join([name, *figures, str(measures.estimate_gain(*pair))]), "|")
+    print_occluder_map(load_part_model(), sets["occluded"])
 
 
 if __name__ == "__main__":
