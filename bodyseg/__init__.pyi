@@ -10,6 +10,7 @@ from .pipeline import segment as segment
 from .pipeline import segment_people as segment_people
 from .result import Result as Result
 from .result import load as load
+from .sampling.diagnostics import diagnose as diagnose
 from .sampling.trace import Trace as Trace
 from .sampling.trace import load_trace as load_trace
 from .settings import Settings as Settings

@@ -1,9 +1,11 @@
 """Finding the people in a whole photo, with whatever the settings leave on."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.grids import sigmoid
 from bodyseg.images import Photo, Window
 from bodyseg.inference import plan_for
 from bodyseg.likelihood.silhouettes import average_renderings
@@ -45,9 +47,11 @@ def _detect(picture: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.nda
     if settings.detector or not settings.network:
         from bodyseg.detectors.parts import load_part_model
 
-        found = load_part_model(settings.priors).detect(picture)
+        # Small people take most of the part model's time, and the network finds them better.
+        smallest = math.sqrt(picture.size / 3) / 2 if settings.network else None
+        found = load_part_model(settings.priors).detect(picture, smallest=smallest)
         boxes = np.reshape([person.box for person in found], (-1, 4))
-        scores = 1 / (1 + np.exp(-2 * np.array([person.score for person in found])))
+        scores = sigmoid(2 * np.array([person.score for person in found]))
     if settings.network:
         from bodyseg.detectors.finder import find_boxes
         from bodyseg.detectors.network import load_network

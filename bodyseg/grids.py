@@ -69,7 +69,7 @@ def softmax(scores: np.ndarray, axis: int | tuple[int, ...] = 0) -> np.ndarray:
 
 
 def argmax(maps: np.ndarray) -> np.ndarray:
-    """The index of the highest of a few maps, as uint8; numpy's own is slow across the first axis."""
+    """The uint8 index of the highest of a few maps; numpy's is slow across the first axis."""
     best, index = maps[0].copy(), np.zeros(maps.shape[1:], np.uint8)
     for number in range(1, len(maps)):
         np.maximum(index, (maps[number] > best) * np.uint8(number), out=index)

@@ -26,7 +26,7 @@ from bodyseg.sampling.viewpoint import viewpoint_probabilities
 from bodyseg.settings import Settings
 
 POSE_SAMPLES = 512
-RENDERED_PER_CHAIN, MOST_RENDERED = 6, 96
+RENDERED_PER_CHAIN = 6
 SILHOUETTE_SIZE = 72
 
 
@@ -78,7 +78,7 @@ def trace_of(posterior: Posterior, found: Search, origin: Origin) -> Trace:
 def read_out(posterior: Posterior, trace: Trace, readout: Readout | None = None) -> Result:
     observation, readout = posterior.observation, readout or Readout(posterior.weights.readouts)
     window = Window(*trace.origin.window, *observation.shape[::-1])  # type: ignore[call-arg]
-    shown = trace.thinned(min(RENDERED_PER_CHAIN * (len(trace.samples.records) + 1), MOST_RENDERED))
+    shown = trace.thinned(RENDERED_PER_CHAIN * min(len(trace.samples.records), 16))
     drawn = average_renderings(shown, posterior.stage, observation.shape_at(SILHOUETTE_SIZE))
     labels = label_pixels(observation, drawn, posterior.weights, readout)
     if posterior.stage.plain:
@@ -124,6 +124,6 @@ def _cut_best_scene(posterior: Posterior, trace: Trace, averaged: Labels) -> Lab
 
 def refined(photo: Photo, result: Result, settings: Settings) -> Result:
     """The result with its outline cut afresh at the photo's own resolution."""
-    if not settings.refine:
+    if not settings.refine or result.maps.window.zoom.min() * settings.refine_above > 1:
         return result
     return dataclasses.replace(result, outline=refine_outline(photo, result.maps))

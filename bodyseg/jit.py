@@ -20,8 +20,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from bodyseg\.([\w.]+) import", re.MULTILINE)
-# Every fast-math liberty but those that would drop checks for NaN and infinity.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    # Every liberty but those that would drop checks for NaN and infinity.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+    # A callee that stays a call may bind to differently rounded code once it is cached.
+    "forceinline": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -39,21 +47,11 @@ def lean_kernel(function: Function) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A `lean_kernel` that only other kernels may call, and so compiles sooner."""
-    options = {"_nrt": False, "no_cpython_wrapper": True}
-    return _compile(function, **options)
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compile_it = numba.njit(
-        cache=True,
-        nogil=True,
-        fastmath=_FAST_MATH,
-        # A callee that stays a call may bind to differently rounded code once it is cached.
-        forceinline=True,
-        error_model="numpy",
-        no_cfunc_wrapper=True,
-        **options,
-    )
+    compile_it = numba.njit(**_OPTIONS, **options)
     config: Any = numba.config
     others_folder = config.CACHE_DIR
     config.CACHE_DIR = str(_cache_root() / _fingerprint(Path(function.__code__.co_filename)))

@@ -10,19 +10,15 @@ from bodyseg.images import Photo
 from bodyseg.regions import Region
 from bodyseg.result import Result, WindowMaps
 
-_LEAST_ENLARGEMENT = 1.1  # a photo less fine than this shows no edge that the picture lacks
 _FIRST_ENLARGEMENT = 1.5  # the first cut is this much finer than the picture, or up to twice that
 
 
-def refine_outline(photo: Photo, maps: WindowMaps) -> Region | None:
+def refine_outline(photo: Photo, maps: WindowMaps) -> Region:
     """The mask with its edge cut afresh at each doubling, up to the photo's own resolution.
 
-    Time and memory follow the outline's length. The result is None, for `Result` to enlarge the
-    mask smoothly, if the photo is hardly finer than the maps.
+    Time and memory follow the outline's length.
     """
     enlargement = 1 / maps.window.zoom.min()
-    if enlargement < _LEAST_ENLARGEMENT:
-        return None
     coarsest = max(0, math.floor(math.log2(enlargement / _FIRST_ENLARGEMENT)))
     picture = photo.halved(coarsest)
     region = cut_edge(picture, enlarge_mask(maps.mask, maps.window, picture.size, 2**coarsest))

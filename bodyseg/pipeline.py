@@ -123,7 +123,7 @@ def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides
         raise BodysegError(f"a run keeps its settings, so {min(extra)!r} cannot be given")
     origin, stored = trace.origin, dict(trace.origin.settings)
     own_detectors = stored.pop("detectors")
-    settings = make_settings(**stored | overrides | {"steps": steps})
+    settings = Settings(**stored | overrides | {"steps": steps})  # type: ignore[arg-type]
     if len(settings.detectors) != own_detectors:
         raise BodysegError(
             f"this run had {own_detectors} detectors of your own; give the same ones"

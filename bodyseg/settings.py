@@ -32,6 +32,7 @@ class Settings:
     warmup : each chain's steps before sampling, over all the coarse-to-fine levels.
     steps : each chain's steps after that, which are the posterior.
     refine : whether to refine the outline at the photo's own resolution.
+    refine_above : do so only where the photo is this many times as fine as the working picture.
     priors : a folder whose files replace the shipped models of the same name.
     threads : how many cores the chains may use; None for all. It never changes the result.
     """
@@ -43,9 +44,10 @@ class Settings:
     model: str = "default"
     likelihood: str = "rendered"
     chains: int = 8
-    warmup: int = 800
-    steps: int = 800
+    warmup: int = 300
+    steps: int = 500
     refine: bool = True
+    refine_above: float = 1.1
     priors: PathLike | None = None
     threads: int | None = None
 
@@ -65,6 +67,8 @@ class Settings:
         for name in _FLAGS:
             if getattr(self, name) not in (True, False):
                 raise BodysegError(f"{name} must be True or False, not {getattr(self, name)!r}")
+        if not (isinstance(self.refine_above, numbers.Real) and self.refine_above >= 1):
+            raise BodysegError(f"refine_above must be 1 or more, not {self.refine_above!r}")
         if not isinstance(self.detectors, list | tuple) or not all(map(callable, self.detectors)):
             raise BodysegError("detectors must be a list of functions of a picture and a box")
         object.__setattr__(self, "detectors", tuple(self.detectors))
@@ -85,20 +89,23 @@ class Settings:
         values = {name: int(getattr(self, name)) for name in ("chains", "warmup", "steps")}
         flags = {name: bool(getattr(self, name)) for name in _FLAGS}
         choices = {name: getattr(self, name) for name in _CHOICES}
-        return {**values, **flags, **choices, "detectors": len(self.detectors)}
+        others = {"refine_above": float(self.refine_above), "detectors": len(self.detectors)}
+        return {**values, **flags, **choices, **others}
 
 
 PRESETS = {
-    "fast": Settings(detector=False, mirror=False, chains=2, warmup=200, steps=300),
+    "fast": Settings(
+        detector=False, mirror=False, chains=3, warmup=80, steps=220, refine_above=2.0
+    ),
     "balanced": Settings(),
-    "thorough": Settings(warmup=5000, steps=25_000),
+    "thorough": Settings(chains=6, warmup=4000, steps=70_000),
     "paper": Settings(
         network=False,
         detector=False,
         model="paper",
         likelihood="cut",
         chains=2,
-        warmup=900,
+        warmup=600,
         steps=100,
         refine=False,
     ),
@@ -115,4 +122,8 @@ def make_settings(preset: str = "balanced", **overrides: Any) -> Settings:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
             raise BodysegError(f"unknown setting {name!r}; {hint}")
-    return dataclasses.replace(PRESETS[preset], **overrides)
+    settings = PRESETS[preset]
+    if settings.network and not overrides.get("network", True):
+        # Without the network's maps to start from, the chains have a search to make first.
+        settings = dataclasses.replace(settings, warmup=5 * settings.warmup)
+    return dataclasses.replace(settings, **overrides)

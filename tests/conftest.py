@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from bodyseg.model.scene import keypoints_of
+
 DATA = Path(os.environ.get("BODYSEG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -12,3 +14,9 @@ def data():
     if not (DATA / "people.jsonl").exists():
         pytest.skip("needs the labelled data: set BODYSEG_DATA to its folder")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def every_pose():
+    """A function that gives the (chains, draws, 19, 2) keypoints of a result, in its photo."""
+    return lambda result: result.maps.window.to_photo(keypoints_of(result.trace.samples.states))

@@ -126,11 +126,11 @@ def test_one_chain_or_a_few_draws_prove_nothing(result, ideal):
     assert "nan" not in str(lone) + str(short)
 
 
-def test_arviz_reads_a_real_trace(result):
+def test_arviz_reads_a_real_trace(result, every_pose):
     arviz = pytest.importorskip("arviz")
     data, diagnosis = to_arviz(result.trace), diagnose(result.trace)
     points = np.stack([data.posterior["x"], data.posterior["y"]], axis=-1)
-    np.testing.assert_allclose(points.reshape(-1, 19, 2), result.keypoint_samples, atol=1e-3)
+    np.testing.assert_allclose(points, every_pose(result), atol=1e-3)
     np.testing.assert_array_equal(data.sample_stats["lp"], result.trace.samples.log_posterior)
     assert data.posterior["draw"][-1] == 400
 

@@ -66,13 +66,13 @@ def test_prior_draws_face_the_way_of_their_column(ax):
     assert len(panels) == 8 and face["0°"] > 1.5 * face["180°"]
 
 
-def test_poses_and_traces_count_the_photos_pixels(result, ax):
+def test_poses_and_traces_count_the_photos_pixels(result, ax, every_pose):
     heads = plot_poses(result.trace, ax).collections[0].get_segments()
     expected = result.keypoint_samples[:, [Keypoint.HEAD_TOP, Keypoint.NECK]]
     np.testing.assert_allclose(heads, expected, atol=1e-3)
     lines = plot_trace(result.trace, ax, quantity="left_wrist y").lines
     plotted = np.concatenate([line.get_ydata() for line in lines])
-    np.testing.assert_allclose(plotted, result.keypoint_samples[:, Keypoint.LEFT_WRIST, 1])
+    np.testing.assert_allclose(plotted, every_pose(result)[..., Keypoint.LEFT_WRIST, 1].ravel())
 
 
 def test_gif_plays_every_level_of_the_chosen_chain(result, tmp_path):

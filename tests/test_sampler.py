@@ -24,9 +24,9 @@ from bodyseg.sampling.starts import draw_start
 
 SHAPE = (200, 130)
 STAGE = Stage(130.0, 200.0, 100.0, 200.0)
+SKIN = (215, 160, 130)
 PAINTS = np.array(
-    [[0, 0, 0], [60, 40, 30], [215, 160, 130], [200, 30, 40], [215, 160, 130], [30, 50, 140]]
-    + [[215, 160, 130], [20, 20, 20]]
+    [(0, 0, 0), (60, 40, 30), SKIN, (200, 30, 40), SKIN, (30, 50, 140), SKIN, (9, 9, 9)]
 )
 FLAT = Weights(colour=0, skin=0, outline=0, seams=0, box=0, area=0, outside=0, occluder=0)
 
@@ -90,7 +90,7 @@ def test_incremental_scores_equal_scores_from_scratch(model, likelihood, level):
         scene = Scene(chain.state)
         codes = render(scene, posterior.stage, grid.colours.shape, level)
         codes = cutter.cut(codes) if cutter else codes
-        expected = pixel_terms_from_scratch(codes, grid, weights.colour / 30)
+        expected = pixel_terms_from_scratch(codes, grid, weights.colour / 30 * (64 / 48) ** 2)
         assert chain.terms[Term.COLOUR :] == pytest.approx(expected, abs=1e-4)
         prior = posterior.prior.log_density(scene, posterior.stage)
         assert chain.terms[Term.PRIOR] == pytest.approx(prior)

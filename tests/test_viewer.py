@@ -106,7 +106,7 @@ def test_uncertainty_lies_where_the_ticked_chains_disagree(result, show):
     assert row == ["joint", f"{int(100 * accepted / tried + 0.5)}%", "of", str(tried)]
 
 
-def test_plots_are_linked_and_read_the_trace(result, show):
+def test_plots_are_linked_and_read_the_trace(result, show, every_pose):
     samples, page = result.trace.samples, show(result.trace)
     page.locator("#chains canvas").nth(2).click()
     page.get_by_role("button", name="left wrist").click()
@@ -114,7 +114,7 @@ def test_plots_are_linked_and_read_the_trace(result, show):
     page.locator("#viewpoint-plot").click(position={"x": 0.95 * box["width"], "y": 20})
     index = frame_of(page) - int(page.get_attribute("#scrubber", "max")) + STEPS - 1
     assert 0 <= index < STEPS - 1
-    wrist = result.keypoint_samples[2 * STEPS + index, Keypoint.LEFT_WRIST]
+    wrist = every_pose(result)[2, index, Keypoint.LEFT_WRIST]
     assert reading(page, "parameter") == pytest.approx(wrist[0], abs=0.06)
     assert reading(page, "term") == pytest.approx(samples.log_posterior[2, index], abs=0.06)
     assert reading(page, "viewpoint") == Scene(samples.states[2, index]).viewpoint

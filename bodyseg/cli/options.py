@@ -23,6 +23,7 @@ _METHOD_OPTIONS = (
     click.option("--no-network", is_flag=True, help="Turn the network off."),
     click.option("--no-detector", is_flag=True, help="Turn the part model off."),
     click.option("--chains", type=int, help="The number of chains, in place of the preset's."),
+    click.option("--warmup", type=int, help="Each chain's warm-up, in place of the preset's."),
     click.option("--steps", type=int, help="The steps of each chain, in place of the preset's."),
     click.option("--priors", type=FOLDER, help="Models that replace the shipped ones."),
     click.option(
@@ -49,7 +50,7 @@ def method_options(command: Callable[..., None]) -> Callable[..., None]:
         from bodyseg.settings import make_settings
         from bodyseg.workers import Workers
 
-        overrides = {name: given.pop(name) for name in ("chains", "steps", "priors")}
+        overrides = {name: given.pop(name) for name in ("chains", "warmup", "steps", "priors")}
         overrides = {name: value for name, value in overrides.items() if value is not None}
         overrides |= {name: False for name in ("network", "detector") if given.pop(f"no_{name}")}
         settings = make_settings(given.pop("preset"), **overrides)

@@ -8,6 +8,9 @@ import numpy as np
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import VIEWPOINTS, Box, Clothing, Keypoint, Limb
 
+USUAL_OCCLUSION = -2.2
+"""The log-odds that a pixel of a body is hidden, before any evidence."""
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -21,7 +24,8 @@ class Evidence:
     keypoints : (19, h, w) score of each keypoint lying in each cell.
     poses : (n, 19, 2) whole poses worth trying, best first, in the picture's pixels.
     figure : (h, w) log-odds that a pixel shows this person.
-    occluder : (h, w) log-odds that a pixel shows something in front of this person.
+    occluder : (h, w) log-odds that a pixel shows something in front of this person. Here it is
+        `USUAL_OCCLUSION` that says nothing.
     clothing : (7, h, w) score of each `Clothing` class but background, given the person.
     limbs : (6, h, w) the same for `Limb`.
     visibility : (19,) log-odds that each keypoint is visible.

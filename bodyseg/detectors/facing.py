@@ -35,7 +35,7 @@ def facing_features(picture: np.ndarray, box: Box) -> np.ndarray:
 
 
 def _colour_cells(pixels: np.ndarray) -> np.ndarray:
-    """Each cell's lightness and redness beside its row's: a face is lighter and redder than hair."""
+    """Each cell's lightness and redness beside its row's, which tell a face from hair."""
     red, green, blue = np.log(pixels.transpose(2, 0, 1) + np.float32(8))
     planes = np.array([0.4 * (red + green + blue) / 3, 2 * np.clip(red - green, -0.1, 0.35)])
     cells = planes.reshape(2, -1, CELL, pixels.shape[1] // CELL, CELL).mean(axis=(2, 4))

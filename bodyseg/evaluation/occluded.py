@@ -1,6 +1,7 @@
 """A copy of the upright val people in which each is partly hidden by another val person."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,25 +37,32 @@ def occluded_copy(data: PathLike, out: PathLike, seed: int = 0) -> Path:
         raise BodysegError(f"{out} is not an empty folder; the occluded copy needs one")
     people = read_people(data, "val")
     subjects = [p for p in people if p.upright and p.mask and p.labelled_by_people("keypoints")]
+    occluders = sum(map(can_occlude, people))
+    if not subjects or occluders < 2:
+        raise BodysegError(
+            f"an occluded copy needs upright val people: one with keypoints and two with masks, "
+            f"all labelled by people; {data} has {len(subjects)} and {occluders}"
+        )
+    write_occluded(subjects, people, out, seed)
+    return out
+
+
+def write_occluded(
+    subjects: Sequence[Person], people: Sequence[Person], out: Path, seed: int
+) -> None:
+    """Cover each subject with one of `people`, and write those for whom that worked as val."""
     occluders = [
         (p.id, cut_out(p.read_image(), p.read_labels("mask"))) for p in people if can_occlude(p)
     ]
-    if not subjects or len(occluders) < 2:
-        raise BodysegError(
-            f"an occluded copy needs upright val people: one with keypoints and two with masks, "
-            f"all labelled by people; {data} has {len(subjects)} and {len(occluders)}"
-        )
     lines = []
     for number, person in enumerate(tqdm(subjects, "Occluding", disable=None)):
         others = [cutout for name, cutout in occluders if name != person.id]
         rng = np.random.default_rng([seed, number])
-        pasted = occlude(Subject.read(person), others, rng, COVER)
-        if pasted is None:
-            raise BodysegError(f"no val person covers 20 to 50% of the mask of {person.id}")
-        lines.append(json.dumps(_write(person, *pasted, out)) + "\n")
+        if others and (pasted := occlude(Subject.read(person), others, rng, COVER)):
+            lines.append(json.dumps(_write(person, *pasted, out)) + "\n")
+    out.mkdir(parents=True, exist_ok=True)
     with atomic_write(out / "people.jsonl") as scratch:
         scratch.write_text("".join(lines))
-    return out
 
 
 def _write(person: Person, subject: Subject, occluder: np.ndarray, out: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ All are fitted on the train people that the detectors never saw, starting from t
 import collections
 import dataclasses
 import functools
-import logging
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import numpy as np
 from bodyseg.datasets import Person, read_people
 from bodyseg.errors import BodysegError
 from bodyseg.evaluation import measures
+from bodyseg.evaluation.occluded import write_occluded
 from bodyseg.evaluation.people import noisy_box
 from bodyseg.images import open_photo
 from bodyseg.inference import Subject, look_at, plan_for, read_out, trace_of
@@ -31,26 +32,25 @@ from bodyseg.workers import Workers
 
 # The paper's weights are fitted on rendered labels: with a cut for each step it would take hours.
 CONFIGURATIONS = {
-    "generative": make_settings(network=False, detector=False, chains=4),
-    "parts": make_settings(network=False, chains=4),
-    "network": make_settings(chains=6, warmup=400, steps=600),
+    "generative": make_settings(network=False, detector=False, chains=4, warmup=1000),
+    "parts": make_settings(network=False, chains=4, warmup=1000),
+    "network": make_settings(),
     "paper": make_settings("paper", likelihood="rendered", chains=4),
 }
 LEAST_PEOPLE = 10
+OCCLUDED_ONE_IN = 4
 BATCH = 48
 PROBE = 0.35  # each trial multiplies or divides every weight by exp(PROBE)
 BOX_NOISE = 0.03  # for every third person, since users' boxes are loose
 TEMPERATURES = (0.8, 1.1, 1.5)
-_OWN = ("doubt", "colour", "skin", "outline", "seams", "box", "area", "outside", "occluder")
-_OWN += ("smoothness", "class_sharpness", "cut_colour")
-
-log = logging.getLogger("bodyseg")
+_OWN = ["doubt", "colour", "skin", "outline", "seams", "box", "area", "outside", "occluder"]
+_OWN += ["smoothness", "class_sharpness", "cut_colour"]
 
 
 def fit_weights(
     data: PathLike, out: PathLike, *, rounds: int = 20, jobs: int | None = None
 ) -> None:
-    """Write weights.json to `out`, for the models in `out` and, where it has none, the shipped ones."""
+    """Write weights.json to `out`, for the models there and, failing those, the shipped ones."""
     people = [person for person in read_people(data, "train") if is_held_out(person)]
     if len(people) < LEAST_PEOPLE:
         raise BodysegError(
@@ -59,15 +59,19 @@ def fit_weights(
         )
     Path(out).mkdir(parents=True, exist_ok=True)
     fitted = dict(read_weights(model_file(FILE_NAME, out)))
-    for name, settings in CONFIGURATIONS.items():
-        settings = dataclasses.replace(settings, priors=out, threads=1)
-        fitter = Fitter(people, settings, Workers(jobs))
-        weights = fitter.tune(fitted[name], rounds)
-        if settings.network:
-            weights = fitter.calibrate(weights)
-        fitted[name] = fitter.fit_readouts(fitter.fit_readouts(weights))
-        write_weights(Path(out) / FILE_NAME, fitted)
-        log.info("fitted the %s weights", name)
+    with tempfile.TemporaryDirectory() as scratch:
+        people += occluded_copies(people, Path(scratch))
+        for name, settings in CONFIGURATIONS.items():
+            settings = dataclasses.replace(settings, priors=out, threads=1)
+            fitted[name] = Fitter(people, settings, Workers(jobs)).fit(fitted[name], rounds)
+            write_weights(Path(out) / FILE_NAME, fitted)
+
+
+def occluded_copies(people: Sequence[Person], folder: Path) -> list[Person]:
+    """Some of the upright people again, each behind another, since few real ones are."""
+    subjects = [p for p in people if p.upright and p.mask and p.keypoints is not None]
+    write_occluded(subjects[::OCCLUDED_ONE_IN], people, folder, seed=0)
+    return read_people(folder, "val") if (folder / "people.jsonl").stat().st_size else []
 
 
 class Fitter:
@@ -79,8 +83,14 @@ class Fitter:
         self.people = [person for person, kept in zip(people, keep, strict=True) if kept]
         self.settings, self.workers = settings, workers
 
+    def fit(self, weights: Weights, rounds: int) -> Weights:
+        weights = self.tune(self.fit_readouts(weights), rounds)
+        if self.settings.network:
+            weights = self.calibrate(weights)
+        return self.fit_readouts(self.fit_readouts(weights))
+
     def tune(self, weights: Weights, rounds: int, seed: int = 0) -> Weights:
-        """Climb the measures by simultaneous perturbation: each person probes a random direction."""
+        """Climb the measures by simultaneous perturbation: each person probes one direction."""
         generator, names = np.random.default_rng(seed), _tunable(weights)
         judges = [p for p in self.people if any(map(p.labelled_by_people, ("mask", "keypoints")))]
         for turn in range(rounds if judges else 0):

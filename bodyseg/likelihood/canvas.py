@@ -135,7 +135,7 @@ def apply_draft(grid: Grid, canvas: Canvas, rect: Rect, change: np.ndarray) -> i
 @inner_kernel
 def undo_draft(grid: Grid, canvas: Canvas, changed: int) -> None:
     for index in range(changed):
-        y, x, old = canvas.undo[index, 0], canvas.undo[index, 1], np.uint8(canvas.undo[index, 2])
+        y, x, old = canvas.undo[index, 0], canvas.undo[index, 1], canvas.undo[index, 2]
         _recount(grid.logs, canvas.counts, grid.colours[y, x], canvas.codes[y, x], old)
         canvas.codes[y, x] = old
 

@@ -92,21 +92,22 @@ def _scores(
         **_detected(observation, "occluder"),
     }
     class_features = _shape_features(drawn.clothing) | _detected(observation, "clothing")
-    is_guided = any(observation.maps("clothing"))
-    if not is_guided:
+    if not observation.is_guided:
         class_features["learned colour"] = observation.class_colours
-    figure = readout("figure 0", figure_features, shape)
-    classes = readout("clothing 0", class_features, shape)
+    half = (shape[0] + 1) // 2, (shape[1] + 1) // 2
+    figure = readout("figure 0", figure_features, half)
+    classes = readout("clothing 0", class_features, half)
 
     colours = palette_indices(observation.lab, observation.palette)
-    for turn in range(1, 2 if is_guided else 3):
+    last = 1 if observation.is_guided else 2
+    for turn in range(1, last + 1):
         by_class, ratios = colour_evidence(
             colours, sigmoid(figure), softmax(classes), observation.size / CELLS
         )
         figure_features |= {"colour": ratios[0], "local colour": ratios[1]}
         class_features["colour"] = by_class
-        figure = readout(f"figure {turn}", figure_features, shape)
-        classes = readout(f"clothing {turn}", class_features, shape)
+        figure = readout(f"figure {turn}", figure_features, shape if turn == last else half)
+        classes = readout(f"clothing {turn}", class_features, shape if turn == last else half)
     return figure, classes, ratios[0]
 
 

@@ -20,7 +20,8 @@ def colour_evidence(
     Parameters
     ----------
     colours : (H, W) palette indices.
-    figure, classes : (H, W) and (7, H, W) probabilities of the person, and of each class if so.
+    figure, classes : (h, w) and (7, h, w) probabilities of the person, and of each class if so,
+        at half the resolution, rounded up.
     cell : the side of a local histogram's cell, in pixels.
 
     Returns
@@ -38,7 +39,7 @@ def colour_evidence(
     overall /= overall.sum()
     regions += overall
     by_class = _smoothed(regions.T, overall[:, None]).T[REGION_OF_CLOTHING[1:]].copy()
-    local = resample(local, cells, LOCAL_BLUR) + 0.5 * overall[:, None, None]
+    local = resample(local, cells, LOCAL_BLUR) + 0.25 * overall[:, None, None]
     local = _smoothed(local.transpose(1, 2, 3, 0), overall[:, None, None, None]).copy()
     ratios = np.empty((2, height, width), np.float32)
     _ratios(colours, classes, by_class, local, ratios)
@@ -57,13 +58,17 @@ def _count(
     regions: np.ndarray,
     local: np.ndarray,
 ) -> None:
-    height, width = colours.shape
+    height, width = figure.shape
     rows, columns = local.shape[2:]
     for y in range(height):
-        for x in range(y % 2, width, 2):
+        for x in range(width):
             # Doubtful pixels count for little, or each side would learn the other's colours.
             inside, outside = figure[y, x] ** 3, (1 - figure[y, x]) ** 3
-            colour, row, column = colours[y, x], y * rows // height, int(x * (columns / width))
+            colour, row, column = (
+                colours[2 * y, 2 * x],
+                y * rows // height,
+                int(x * (columns / width)),
+            )
             local[0, colour, row, column] += outside
             if inside > 0.01:
                 local[1, colour, row, column] += inside
@@ -100,6 +105,6 @@ def _ratios(
                 out[side, y, x] = upper + down * (lower - upper)
             mixed = np.float32(0)
             for label in range(len(classes)):
-                mixed += classes[label, y, x] * by_class[label, colour]
+                mixed += classes[label, y >> 1, x >> 1] * by_class[label, colour]
             surroundings = out[0, y, x]
             out[0, y, x], out[1, y, x] = mixed / surroundings, out[1, y, x] / surroundings

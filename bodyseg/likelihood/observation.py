@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bodyseg.detectors.evidence import Evidence
+from bodyseg.detectors.evidence import USUAL_OCCLUSION, Evidence
 from bodyseg.grids import Shape, resample, softmax
 from bodyseg.likelihood.canvas import UNSEEN, Grid, Plane, boundary_weights, count_logs
 from bodyseg.likelihood.colours import colour_bins, find_palette, palette_indices, to_lab
@@ -18,9 +18,8 @@ REFERENCE_SIZE = 64  # per-pixel weights hold when the box's longer side has thi
 HALF_CONTRAST = 12.0  # the Lab difference that counts as half an edge
 BOX_RAMP = 0.05  # a pixel this share of the box's size beyond it is wholly outside
 HEAT_FLOOR = 0.01  # the share of a keypoint map that is spread evenly, in case it is wrong
-OCCLUDED_ODDS = -2.2  # the log-odds that a body's pixel is hidden, before any evidence
 MAX_HEAT_SIZE = 96
-DOUBT_SIZE = 8  # cells along the box's longer side, for a smeared keypoint map
+DOUBT_SIZE = 10  # cells along the box's longer side, for a smeared keypoint map
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +54,11 @@ class Observation:
     def size(self) -> float:
         x0, y0, x1, y1 = self.bounds
         return max(x1 - x0, y1 - y0)
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether a detector has marked out the limbs and the clothes, as the network does."""
+        return any(self.maps("limbs")) and any(self.maps("clothing"))
 
     @functools.cached_property
     def lab(self) -> np.ndarray:
@@ -115,7 +119,7 @@ def make_grid(observation: Observation, weights: Weights, size: float) -> Grid:
             trust = getattr(weights.trust_in(detector), name)
             target += trust * _tamed(name, resample(scores, shape))
     for detector, odds in observation.maps("occluder"):
-        lean = _tamed("occluder", resample(odds, shape) - OCCLUDED_ODDS)
+        lean = _tamed("occluder", resample(odds, shape) - USUAL_OCCLUSION)
         lean *= weights.trust_in(detector).occluder
         # Only costs: with a reward for being hidden, the body would swell behind the occluder.
         classes -= np.maximum(lean, 0)
@@ -149,14 +153,15 @@ def make_marks(observation: Observation, weights: Weights) -> Marks:
         shape = tuple(max(side * MAX_HEAT_SIZE // max(shape), 1) for side in shape)
     heat, off_map = np.zeros((len(Keypoint), *shape), np.float32), np.zeros(len(Keypoint))
     for detector, scores in heat_maps.items():
-        trust = weights.trust_in(detector).keypoints / weights.temperature
-        relative = softmax(resample(scores, shape), axis=(1, 2)) * heat[0].size
+        scores = resample(scores, shape)
+        chances = softmax(weights.trust_in(detector).keypoints * scores, axis=(1, 2))
         if weights.doubt:
-            smeared = resample(resample(relative, observation.shape_at(DOUBT_SIZE), 1.5), shape)
-            relative += weights.doubt / (1 + weights.doubt) * (smeared - relative)
-        heat += trust * np.log(relative + HEAT_FLOOR)
+            coarse = resample(softmax(scores, axis=(1, 2)), observation.shape_at(DOUBT_SIZE), 1.5)
+            chances += weights.doubt / (1 + weights.doubt) * (resample(coarse, shape) - chances)
+        relative = chances * heat[0].size + HEAT_FLOOR
+        heat += np.log(relative) / weights.temperature
         # A flat map says that the joint may not be in the picture at all.
-        off_map += trust * np.log(np.median(relative[:, ::4, ::4], axis=(1, 2)) + HEAT_FLOOR)
+        off_map += np.log(np.median(relative[:, ::4, ::4], axis=(1, 2))) / weights.temperature
     viewpoint = np.zeros(len(VIEWPOINTS))
     for detector, scores in observation.maps("viewpoint"):
         viewpoint += weights.trust_in(detector).viewpoint / weights.temperature * scores

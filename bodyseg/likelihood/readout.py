@@ -1,5 +1,6 @@
 """Small linear models that weigh what the samples, the colours and the detectors say."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -18,13 +19,13 @@ _UNFITTED |= {"shape": 0.7, "colour": 1.0, "score": 1.0, "prior": 0.2, "on top":
 
 @dataclass(frozen=True)
 class Readout:
-    """Applies each model by its name. `watch`, for fitting, sees the features that each is given."""
+    """Applies each model by its name. `watch`, for fitting, sees the features given to each."""
 
     coefficients: Mapping[str, Coefficients]
     watch: Callable[[str, Features], None] | None = None
 
     def __call__(self, model: str, features: Features, shape: Shape | None = None) -> np.ndarray:
-        """The weighted sum of the features; of maps, which may differ in size, on a grid of `shape`."""
+        """The features' weighted sum. Maps may differ in size, and are brought to `shape`."""
         if self.watch:
             self.watch(model, features)
         fitted = self.coefficients.get(model, {})
@@ -36,11 +37,11 @@ class Readout:
                 by_size[term.shape] += term
             else:
                 by_size[term.shape] = term
-        total = np.float32(0)
-        for term in by_size.values():
-            is_map = shape is not None and term.shape[-2:] != (1, 1)
-            total = total + (resample(term, shape) if shape and is_map else term)
-        return np.asarray(total)
+        terms = (
+            resample(term, shape) if shape and term.shape[-2:] != (1, 1) else term
+            for term in by_size.values()
+        )
+        return functools.reduce(np.add, terms)
 
 
 def class_biases(classes: int) -> Features:

@@ -45,12 +45,12 @@ class Prior:
         log_norm, mean = np.zeros(size), np.zeros((*size, SHAPE_SIZE))
         covariance, precision = np.zeros((2, *size, SHAPE_SIZE, SHAPE_SIZE))
         for block, choice in zip(blocks, choices, strict=True):
-            square = (..., *np.ix_(block.coordinates, block.coordinates))
+            rows, columns = np.ix_(block.coordinates, block.coordinates)
             self.weights *= block.weights[:, choice]
             log_norm -= 0.5 * np.linalg.slogdet(block.covariances)[1][:, choice]
             mean[..., block.coordinates] = block.means[:, choice]
-            covariance[square] = block.covariances[:, choice]
-            precision[square] = np.linalg.inv(block.covariances)[:, choice]
+            covariance[..., rows, columns] = block.covariances[:, choice]
+            precision[..., rows, columns] = np.linalg.inv(block.covariances)[:, choice]
         self.mixture = Mixture(np.log(self.weights) + log_norm, mean, covariance, precision, polar)
         self._roots: dict[tuple[int, int], np.ndarray] = {}
 

@@ -1,7 +1,7 @@
 """Painting a scene as labelled pixels.
 
 A pixel's code is 8 × its `Part` + its `Clothing`. The rest has clothing 0: background is 8 × its
-band, and the occluder is OCCLUDER, plus 8 in its lower half, plus OVER_BODY where it hides the body.
+band, and the occluder is OCCLUDER, plus 8 in its lower half, plus OVER_BODY over the body.
 """
 
 import math

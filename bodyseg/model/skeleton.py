@@ -48,7 +48,7 @@ LEVELS = 6
 PARENT = np.array(
     [0, 0, 1, 2, 1, 1, 4, 5, 6, 7, 8, 9, 0, 0, 12, 13, 14, 15, 16, 17, 3, 20, 20, 3, 3]
 )
-# The level of the search at which each part joins: torso, head, thighs, shins, upper arms, the rest.
+# The level at which each part joins the search: torso, head, thighs, shins, upper arms, the rest.
 FIRST_LEVEL = np.array([0, 0, 1, 1, 0, 0, 4, 4, 5, 5, 5, 5, 0, 0, 2, 2, 3, 3, 5, 5, 5, 5, 5, 5, 5])
 FACE_TURNS = np.radians(
     [0, 25, -25, 90, -90]
@@ -84,5 +84,5 @@ _POINTS_OF_KEYPOINTS = _points_of_keypoints()
 
 
 def points_from_keypoints(keypoints: np.ndarray) -> np.ndarray:
-    """(..., 25, 2) joints for (..., 19, 2) keypoints, with hands and feet in line with their limbs."""
+    """(..., 25, 2) joints for (..., 19, 2) keypoints; hands and feet continue their limbs."""
     return _POINTS_OF_KEYPOINTS @ keypoints

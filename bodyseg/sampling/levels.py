@@ -29,8 +29,8 @@ LADDER = (
     Level(parts=4, size=40, share=0.12),
     Level(parts=5, size=64, share=0.66),
 )
-# Keypoint and limb maps place every part at once, which leaves the partial bodies nothing to find.
-GUIDED_LADDER = (Level(parts=5, size=32, share=0.7), Level(parts=5, size=64, share=0.3))
+# The network's maps place every part at once and carry the detail, so one coarse level serves.
+GUIDED_LADDER = (Level(parts=5, size=44),)
 # The narrowest part at each level is about six pixels wide.
 PAPER_LADDER = tuple(
     level._replace(size=size, population=min(level.population, 4))

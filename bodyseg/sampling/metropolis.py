@@ -110,7 +110,7 @@ def adopt_draft(grid: Grid, walker: Walker, canvas: Canvas) -> None:
 
 @inner_kernel
 def _whole(canvas: Canvas) -> Rect:
-    return np.int64(0), np.int64(0), canvas.codes.shape[1], canvas.codes.shape[0]
+    return 0, 0, canvas.codes.shape[1], canvas.codes.shape[0]
 
 
 @lean_kernel

@@ -108,7 +108,7 @@ class Posterior:
     @functools.cached_property
     def lines(self) -> np.ndarray:
         """Parallel edges; none where a detector has already marked out the limbs."""
-        if any(self.observation.maps("limbs")):
+        if self.observation.is_guided:
             return np.empty((len(LIMB_SIZES), ORIENTATIONS, 0, 0), np.float32)
         shape = self.observation.shape_at(LINE_SIZE)
         lab = resample(self.observation.lab, shape)

@@ -13,6 +13,7 @@ from bodyseg.sampling.posterior import Posterior
 
 START_SPREAD = 0.4  # of the prior's, for shapes drawn without a detector
 OCCLUDED_STARTS = 0.5
+MISFIT_GAIN = 60  # how strongly a start's component is chosen for its likeness to the pose
 POSE_NOISE = 0.03  # how far a detected joint is taken to be off, in heights
 SURE_SHARE = 0.5  # a keypoint map whose peak has this share of the best log-peak is believed
 
@@ -23,7 +24,7 @@ def draw_start(posterior: Posterior, generator: np.random.Generator) -> np.ndarr
     state[Field.VERTICAL_BANDS] = state[Field.OCCLUDED] = 0
     bands = posterior.stage.bands
     state[Field.BAND_EDGES :][: bands - 1] = np.arange(1, bands) / bands
-    if posterior.spots.size and not len(posterior.poses):
+    if posterior.spots.size and (posterior.observation.is_guided or not len(posterior.poses)):
         _stand_on(state, _draw_points(posterior, generator), posterior, generator)
     elif len(posterior.poses) and generator.random() < 0.7:
         best_first = min(generator.geometric(0.5), len(posterior.poses)) - 1
@@ -43,14 +44,12 @@ def _draw_in_box(
 ) -> np.ndarray:
     prior, (x0, y0, x1, y1) = posterior.prior, posterior.observation.bounds
     weights = prior.weights * softmax(posterior.marks.viewpoint)[:, None]
-    component = np.unravel_index(_pick(weights.ravel(), generator), weights.shape)
+    component = np.unravel_index(_pick(weights.cumsum(), generator), weights.shape)
     state[:2] = state[Field.LOG_SCALE] = 0
     while not prior.fill_shape(state, component, generator, START_SPREAD):  # type: ignore[arg-type]
         pass
-    low, high = (
-        points_of(state).min(axis=0) - (0.04, 0),
-        points_of(state).max(axis=0) + (0.04, 0.02),
-    )
+    flesh = np.array([0.04, 0.01])
+    low, high = points_of(state).min(axis=0) - flesh, points_of(state).max(axis=0) + flesh
     width, height = high - low
     scale, centre, top = (y1 - y0) / height, (x0 + x1) / 2, y0
     if posterior.observation.box is None:
@@ -75,8 +74,7 @@ def _add_occluder(state: np.ndarray, posterior: Posterior, generator: np.random.
         state[Field.OCCLUDED :] = 1, x, y0 + top * (y1 - y0), x, posterior.stage.height, radius
 
 
-def _pick(weights: np.ndarray, generator: np.random.Generator) -> int:
-    cumulative = weights.cumsum()
+def _pick(cumulative: np.ndarray, generator: np.random.Generator) -> int:
     return int(cumulative.searchsorted(generator.random() * cumulative[-1]))
 
 
@@ -84,9 +82,7 @@ def _draw_points(posterior: Posterior, generator: np.random.Generator) -> np.nda
     """Each keypoint drawn from its own map; NaN where the map has no clear peak."""
     count, height, width = posterior.spots.shape
     cumulative = posterior.spots.reshape(count, -1)
-    chosen = [
-        row.searchsorted(u) for row, u in zip(cumulative, generator.random(count), strict=True)
-    ]
+    chosen = [_pick(row, generator) for row in cumulative]
     cells = np.column_stack(np.divmod(chosen, width)[::-1]) + generator.random((count, 2))
     points = points_from_keypoints(cells * posterior.stage[:2] / (width, height))
     heat = posterior.marks.heat.reshape(count, -1)[np.arange(count), chosen]
@@ -112,7 +108,7 @@ def _stand_on(
     offsets = centred / scales[:, None, None] - means[:, known]
     misfit = np.square(offsets - offsets.mean(axis=1, keepdims=True)).sum((1, 2)) / len(known)
     views = np.repeat(posterior.marks.viewpoint, prior.weights.shape[1])
-    flat = _pick(softmax(views - misfit / spreads * len(known) * 60), generator)
+    flat = _pick(softmax(views - misfit / spreads * len(known) * MISFIT_GAIN).cumsum(), generator)
 
     component = divmod(flat, prior.weights.shape[1])
     seen = (2 * known[:, None] + (0, 1)).ravel()

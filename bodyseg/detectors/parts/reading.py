@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.detectors.evidence import USUAL_OCCLUSION
 from bodyseg.detectors.parts.features import UNIT, Grid
 from bodyseg.detectors.parts.inference import Parse
 from bodyseg.detectors.parts.layout import HAS_PART, OWNER, PARTS, Mixtures
@@ -116,11 +117,12 @@ class Reading:
         by_cell = (weights[:, 2:] @ self.grid.patches().T / UNIT).reshape(2, *self.grid.shape)
         rows, columns = ((np.arange(side) - MASK_RIM) // MASK_DETAIL for side in say.shape)
         correction = by_cell.take(rows, 1, mode="clip").take(columns, 2, mode="clip")
-        masks = (weights[:, 0, None, None] * stamped + weights[:, 1, None, None] + correction) * say
+        masks = weights[:, 0, None, None] * stamped + weights[:, 1, None, None] + correction
         whole = np.zeros((2, *(np.multiply(shape, MASK_DETAIL) + 2 * MASK_RIM)), np.float32)
+        silent = np.array([0, USUAL_OCCLUSION], np.float32)[:, None, None]
         x, y = self.grid.corner * MASK_DETAIL
-        whole[:, y : y + say.shape[0], x : x + say.shape[1]] = masks
-        return whole[:, MASK_RIM:-MASK_RIM, MASK_RIM:-MASK_RIM].copy()
+        whole[:, y : y + say.shape[0], x : x + say.shape[1]] = (masks - silent) * say
+        return whole[:, MASK_RIM:-MASK_RIM, MASK_RIM:-MASK_RIM] + silent
 
     def stamp(self, placements: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Lay down each part's mean masks, weighted by its mixtures' probability.

@@ -18,6 +18,7 @@ from bodyseg.learning.detector.calibration import UNCALIBRATED, calibrate, zero_
 from bodyseg.learning.detector.encoder import fit_encoder
 from bodyseg.learning.detector.recipe import Recipe
 from bodyseg.learning.detector.training import Training, check_checkpoint
+from bodyseg.learning.facing import fit_facing
 from bodyseg.learning.holdout import is_held_out
 from bodyseg.learning.occlusion import Cutout, can_occlude, cut_out
 from bodyseg.storage import PathLike
@@ -39,7 +40,7 @@ def fit_detector(data: PathLike, out: PathLike, *, recipe: Recipe | None = None)
     Parameters
     ----------
     data : a folder of labelled people, with person-free photos in backgrounds/train.
-    out : the folder for detector.npz, which `priors=out` then uses.
+    out : the folder for detector.npz and facing.npz, which `priors=out` then uses.
     recipe : the mixtures and the training's settings; by default those of the shipped model.
 
     Returns
@@ -86,6 +87,7 @@ def fit_detector(data: PathLike, out: PathLike, *, recipe: Recipe | None = None)
     views = [view for stream in streams for view in itertools.islice(stream, _CALIBRATION_VIEWS)]
     model = calibrate(PartModel(encoder, scorer, averages, UNCALIBRATED), views)
     model.save(Path(out, MODEL_FILE))
+    fit_facing(everyone[: recipe.people], out)
     checkpoint.unlink(missing_ok=True)
     return Path(out, MODEL_FILE)
 

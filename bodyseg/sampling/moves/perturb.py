@@ -64,7 +64,7 @@ def widen(state: np.ndarray, joint: int, step: float, stream: np.ndarray) -> flo
 
 @inner_kernel
 def zoom(state: np.ndarray, joint: int, step: float, stream: np.ndarray) -> float:
-    """Grow or shrink the body about one of its joints; or change only the scale that it is given."""
+    """Grow or shrink the body about one of its joints; or change only its nominal scale."""
     change = step * normal(stream)
     state[Field.LOG_SCALE.value] += change
     if uniform(stream) < 0.5:

@@ -32,7 +32,7 @@ def _log_density(state: np.ndarray, first: int, last: int, pool: np.ndarray) -> 
 
 @inner_kernel
 def borrow(state: np.ndarray, joint: int, pool: np.ndarray, stream: np.ndarray) -> float:
-    """Put a joint near where one pose has it, with its subtree; or the next joint near there too."""
+    """Carry a joint near to where one pose has it and, for an elbow or knee, often the next."""
     is_middle = joint - joint % 2 in (Joint.LEFT_ELBOW.value, Joint.LEFT_KNEE.value)
     last = joint + 2 if is_middle and uniform(stream) < 0.7 else joint
     log_factor = _log_density(state, joint, last, pool)
