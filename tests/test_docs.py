@@ -65,3 +65,10 @@ def test_an_experiment_prints_its_table(name, data, tmp_path):
     )
     assert finished.returncode == 0, finished.stderr
     assert re.search(r"\| \d+\.\d", finished.stdout)
+
+
+def test_the_readmes_picture_is_drawn(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "picture.jpg")])
+    plt.switch_backend("agg")
+    runpy.run_path(str(ROOT / "examples" / "readme_picture.py"))
+    assert plt.imread(tmp_path / "picture.jpg").std() > 30

@@ -94,7 +94,7 @@ def _scores(
     class_features = _shape_features(drawn.clothing) | _detected(observation, "clothing")
     if not observation.is_guided:
         class_features["learned colour"] = observation.class_colours
-    half = (shape[0] + 1) // 2, (shape[1] + 1) // 2
+    half = _halved(shape)
     figure = readout("figure 0", figure_features, half)
     classes = readout("clothing 0", class_features, half)
 
@@ -163,11 +163,15 @@ def _parts(
     features = _shape_features(limbs) | _detected(observation, "limbs")
     features["wears"] = _CAN_WEAR.take(clothing, axis=1)
     limb = argmax(readout("limbs", features, shape))
-    nearness = resample(drawn.parts, small, WIDE_BLUR)
+    half = _halved(shape)
+    nearness = resample(drawn.parts, half, WIDE_BLUR)
     members = (np.flatnonzero(row).astype(np.uint8) for row in _IN_LIMB)
     choices = np.array([1 + parts[argmax(nearness[parts])] for parts in members])
-    ys, xs = (np.arange(fine) * coarse // fine for fine, coarse in zip(shape, small, strict=True))
-    return choices[limb, ys[:, None], xs]
+    return choices[limb, np.arange(shape[0])[:, None] // 2, np.arange(shape[1]) // 2]
+
+
+def _halved(shape: Shape) -> Shape:
+    return (shape[0] + 1) // 2, (shape[1] + 1) // 2
 
 
 def _shape_features(shares: np.ndarray) -> Features:

@@ -51,6 +51,7 @@ class Plan(NamedTuple):
     steps: int
     ladder: Sequence[Level] = LADDER
     without: Collection[Move] = ()
+    detected_starts: bool = True
     threads: int = 1
 
 
@@ -89,7 +90,8 @@ def _run_chain(
     posterior: Posterior, plan: Plan, generator: np.random.Generator
 ) -> tuple[list[LevelTrace], Checkpoint]:
     chain = Chain(posterior, new_stream(generator), plan.without)
-    particles = [draw_start(posterior, generator) for _ in range(plan.ladder[0].population)]
+    population = range(plan.ladder[0].population)
+    particles = [draw_start(posterior, generator, plan.detected_starts) for _ in population]
     levels, pool, previous = [], NO_POOL, NO_POOL
     for level in plan.ladder:
         previous = pool

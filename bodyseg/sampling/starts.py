@@ -15,18 +15,22 @@ START_SPREAD = 0.4  # of the prior's, for shapes drawn without a detector
 OCCLUDED_STARTS = 0.5
 MISFIT_GAIN = 60  # how strongly a start's component is chosen for its likeness to the pose
 POSE_NOISE = 0.03  # how far a detected joint is taken to be off, in heights
-SURE_SHARE = 0.5  # a keypoint map whose peak has this share of the best log-peak is believed
+MAP_DRAWS = 3  # a start takes the best of these, since one stray joint would spoil its scale
+SURE_SHARE = 0.6  # a keypoint map whose peak has this share of the best log-peak is believed
 
 
-def draw_start(posterior: Posterior, generator: np.random.Generator) -> np.ndarray:
-    """A body on a detected pose, on a draw from the keypoint maps, or from the prior in the box."""
+def draw_start(
+    posterior: Posterior, generator: np.random.Generator, detected: bool = True
+) -> np.ndarray:
+    """A body where the detectors put it, if `detected`, or else a prior draw in the box."""
     state = draw_setting(posterior.stage, generator)
     state[Field.VERTICAL_BANDS] = state[Field.OCCLUDED] = 0
     bands = posterior.stage.bands
     state[Field.BAND_EDGES :][: bands - 1] = np.arange(1, bands) / bands
-    if posterior.spots.size and (posterior.observation.is_guided or not len(posterior.poses)):
+    prefers_maps = posterior.observation.is_guided or not len(posterior.poses)
+    if detected and posterior.spots.size and prefers_maps:
         _stand_on(state, _draw_points(posterior, generator), posterior, generator)
-    elif len(posterior.poses) and generator.random() < 0.7:
+    elif detected and len(posterior.poses) and generator.random() < 0.7:
         best_first = min(generator.geometric(0.5), len(posterior.poses)) - 1
         _stand_on(state, posterior.poses[best_first].reshape(JOINTS, 2), posterior, generator)
     else:
@@ -81,12 +85,13 @@ def _pick(cumulative: np.ndarray, generator: np.random.Generator) -> int:
 def _draw_points(posterior: Posterior, generator: np.random.Generator) -> np.ndarray:
     """Each keypoint drawn from its own map; NaN where the map has no clear peak."""
     count, height, width = posterior.spots.shape
-    cumulative = posterior.spots.reshape(count, -1)
-    chosen = [_pick(row, generator) for row in cumulative]
+    cumulative, heat = posterior.spots.reshape(count, -1), posterior.marks.heat.reshape(count, -1)
+    draws = np.array([row.searchsorted(generator.random(MAP_DRAWS)) for row in cumulative])
+    drawn_heat = np.take_along_axis(heat, draws, axis=1)
+    chosen = draws[np.arange(count), drawn_heat.argmax(axis=1)]
     cells = np.column_stack(np.divmod(chosen, width)[::-1]) + generator.random((count, 2))
     points = points_from_keypoints(cells * posterior.stage[:2] / (width, height))
-    heat = posterior.marks.heat.reshape(count, -1)[np.arange(count), chosen]
-    doubtful = (heat < SURE_SHARE * heat.max())[:, None]
+    doubtful = drawn_heat.max(axis=1, keepdims=True) < SURE_SHARE * drawn_heat.max()
     points[np.abs(points_from_keypoints(doubtful))[:, 0] > 0] = np.nan
     return points
 

@@ -25,6 +25,7 @@ from bodyseg.sampling.moves.table import Move
 from bodyseg.workers import Workers
 
 DETECTOR_MOVES = (Move.KEYPOINT_MAPS, Move.DETECTED_POSE)
+DATA_DRIVEN = (*DETECTOR_MOVES, Move.PARALLEL_EDGES)
 SHORT = {"chains": 4, "warmup": 800, "steps": 64}
 FLAT = [LADDER[-1]._replace(share=1.0)]
 SEARCHES = {
@@ -32,7 +33,15 @@ SEARCHES = {
     "one level, twice the steps": {"ladder": FLAT, "warmup": 1600},
     "no population": {"ladder": [level._replace(population=1) for level in LADDER]},
     **{f"no `{move.name}`": {"without": [move]} for move in Move},
-    "no data-driven move": {"without": [*DETECTOR_MOVES, Move.PARALLEL_EDGES]},
+    "no data-driven move": {"without": DATA_DRIVEN},
+}
+# Detected starts make the big jumps that data-driven moves would, so these do without them.
+JUMPS = {
+    "no data-driven move": {"without": DATA_DRIVEN},
+    "the same, twice the steps": {"without": DATA_DRIVEN, "warmup": 1600},
+    "parallel edges": {"without": DETECTOR_MOVES},
+    "all data-driven moves": {},
+    "and detected starts": {"detected_starts": True},
 }
 TERMS = {
     "colour homogeneity": {"colour": 0.0},
@@ -59,6 +68,13 @@ if __name__ == "__main__":
     print_header("search", "change in log-posterior", "standard error")
     for name, column in zip(SEARCHES, gains.T, strict=True):
         print_row(name, float(column.mean()), float(column.std() / np.sqrt(len(column))))
+
+    print_header("from prior starts, with", "LSP PCK")
+    for name, change in JUMPS.items():
+        variant = Variant(WITH_PARTS, SHORT | {"detected_starts": False} | change)
+        print_row(
+            name, figure_of(measure(options, val_people(options, "lsp"), variant), "lsp", "pck")
+        )
 
     weights = load_weights("generative")
     columns = [("pennfudan", "figure"), ("ccp", "figure"), ("ccp", "clothing"), ("lsp", "pck")]
