@@ -9,11 +9,11 @@ from bodyseg.detectors.network import Network
 from bodyseg.detectors.network.boxes import box_iou, distinct
 from bodyseg.detectors.network.canvas import window_around
 
-LOWEST_SCORE = 0.5  # chosen on train photos that the networks never saw
+LOWEST_SCORE = 0.55  # chosen on train photos that the networks never saw
 SMALLEST_PERSON = 32  # pixels along the box's longer side
 MOST_CHECKED = 64
 SAME_BOX_IOU = 0.6
-UNPROPOSED_SCORE = 0.27  # stands in for the finder's score on a box from elsewhere
+UNPROPOSED_SCORE = 0.33  # stands in for the finder's score on a box from elsewhere
 SAME_PERSON_OVERLAP = 0.5  # of the smaller mask
 
 

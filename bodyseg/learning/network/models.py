@@ -26,6 +26,9 @@ def separable(channels: int, kernel: int) -> nn.Module:
 class Trunk(nn.Module):
     """The backbone, and a decoder that brings its features back to stride 8."""
 
+    centre: Tensor
+    gain: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.backbone = Backbone()

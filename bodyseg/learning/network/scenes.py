@@ -42,7 +42,7 @@ def scene_batches(scenes: list[Scene], crops: Crops) -> Iterator[Arrays]:
             if scenes and kind < 0.68:
                 scene = scenes[rng.integers(len(scenes))]
             else:
-                scene = street(crops, people=rng.integers(1, 7) if kind < 0.86 else 0)
+                scene = street(crops, people=int(rng.integers(1, 7)) if kind < 0.86 else 0)
             picture, boxes = reframed(scene, rng)
             batch.append({"picture": picture} | box_targets(boxes))
         yield stacked(batch)

@@ -1,0 +1,167 @@
+"""The shipped networks, and finding people with them."""
+
+import numpy as np
+import pytest
+from skimage import data as photos
+
+from bodyseg.datasets import IGNORE, read_people
+from bodyseg.detectors.finder import find_boxes
+from bodyseg.detectors.network import load_network
+from bodyseg.detectors.network.boxes import box_iou, distinct
+from bodyseg.detectors.network.canvas import PADDING, box_guide
+from bodyseg.detectors.network.inference import Network
+from bodyseg.errors import BodysegError
+from bodyseg.model.labels import MIRRORED_KEYPOINT, Clothing, Keypoint, Limb
+from bodyseg.storage import model_file
+
+# Read off scikit-image's astronaut.
+BOX = (20, 15, 365, 512)
+NOSE, CHEEK, HAIR, CHEST, FLAG = (224, 125), (200, 130), (225, 40), (200, 330), (40, 60)
+
+
+@pytest.fixture(scope="module")
+def network():
+    return load_network()
+
+
+@pytest.fixture(scope="module")
+def astronaut():
+    return photos.astronaut()[:, :425]
+
+
+def at(maps, point, picture):
+    x, y = np.multiply(point, maps.shape[:-3:-1]) // picture.shape[1::-1]
+    return maps[..., y, x]
+
+
+def test_the_astronaut_is_read_rightly(network, astronaut):
+    evidence = network.evidence(astronaut, BOX)
+    assert at(evidence.figure, CHEST, astronaut) > 2 > -2 > at(evidence.figure, FLAG, astronaut)
+    for point, clothing in (CHEEK, Clothing.FACE), (HAIR, Clothing.HAIR), (CHEST, Clothing.UPPER):
+        assert 1 + at(evidence.clothing, point, astronaut).argmax() == clothing
+    assert 1 + at(evidence.limbs, CHEST, astronaut).argmax() == Limb.TORSO
+    nose = evidence.keypoints[Keypoint.NOSE]
+    cell = np.array(np.unravel_index(nose.argmax(), nose.shape))
+    assert ((cell + 0.5) / nose.shape * astronaut.shape[:2])[::-1] == pytest.approx(NOSE, abs=15)
+    assert evidence.visibility[Keypoint.NOSE] > 0 > evidence.visibility[Keypoint.LEFT_ANKLE]
+    assert evidence.viewpoint.argmax() in (7, 0, 1)
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_class_scores_are_log_probabilities(network, astronaut, mirror):
+    evidence = network.evidence(astronaut, BOX, mirror)
+    for scores in evidence.clothing, evidence.limbs, evidence.viewpoint:
+        assert scores.dtype == np.float32
+        assert np.exp(scores).sum(0) == pytest.approx(1, abs=1e-4)
+    assert 0.9 < np.exp(evidence.keypoints[Keypoint.NOSE]).sum() < 1.0001
+
+
+def test_with_mirror_a_mirrored_picture_gives_mirrored_evidence(network, astronaut):
+    one = network.evidence(astronaut, BOX, mirror=True)
+    other = network.evidence(astronaut[:, ::-1], (425 - 365, 15, 425 - 20, 512), mirror=True)
+    assert other.figure[:, ::-1] == pytest.approx(one.figure, abs=0.05)
+    assert other.keypoints[MIRRORED_KEYPOINT, :, ::-1] == pytest.approx(one.keypoints, abs=0.05)
+    assert other.visibility[MIRRORED_KEYPOINT] == pytest.approx(one.visibility, abs=0.05)
+    assert other.viewpoint[[0, 7, 6, 5, 4, 3, 2, 1]] == pytest.approx(one.viewpoint, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_maps_cover_the_picture_and_none_of_the_padding(seed):
+    class Echo(Network):
+        def _run(self, placed, box):
+            shown = (placed != PADDING).any(2).astype(np.float32)
+            coarse = {name: shown[None, ::4, ::4] for name in ("keypoints", "limbs", "occluder")}
+            self.cells = shown.sum() / 4
+            return coarse | {"figure": shown[::2, ::2], "clothing": shown[None], "person": 0}
+
+    rng = np.random.default_rng(seed)
+    size = rng.integers(1, 300, 2)
+    corners = np.sort(rng.uniform(-0.1, 1.1, (2, 2)) * size, axis=0)
+    echo = Echo(None, None)
+    evidence = echo.evidence(np.zeros((*size[::-1], 3), np.uint8), tuple(corners.ravel()))
+    assert evidence.figure.all() and evidence.keypoints.all()
+    assert evidence.figure.size == echo.cells
+
+
+def test_box_guide_by_hand():
+    cover, across, down = box_guide(np.array([4, 0, 14, 8]), np.array([16, 12]))
+    assert cover.tolist() == [[0, 1, 1, 0.5], [0, 1, 1, 0.5], [0, 0, 0, 0]]
+    assert across[0] == pytest.approx([0, -0.6, 0.2, 0.5])
+    assert down[:, 1] == pytest.approx([-0.5, 0.5, 0])
+
+
+def test_overlaps_and_duplicates_by_hand():
+    boxes = np.array([[0, 0, 4, 2], [1, 0, 5, 2], [2, 0, 6, 2]])
+    assert box_iou(boxes, boxes)[0] == pytest.approx([1, 3 / 5, 1 / 3])
+    assert distinct(np.array([3, 2, 1]), box_iou(boxes, boxes) > 0.5) == [0, 2]
+    assert distinct(np.array([2, 3, 1]), box_iou(boxes, boxes) > 0.5) == [1]
+
+
+def test_person_score_tells_a_person_from_a_cup(network, astronaut):
+    assert network.person_score(astronaut, BOX) > 0.5
+    assert network.person_score(photos.coffee(), (170, 20, 410, 300)) < 0.5
+
+
+def test_each_person_is_found_once(network, astronaut):
+    pair = np.hstack([astronaut, astronaut])[::2, ::2]
+    truth = np.array([BOX, np.add(BOX, (425, 0, 425, 0))]) / 2
+    boxes, scores = find_boxes(pair, network, truth + 12)
+    assert len(boxes) == 2 and scores[0] >= scores[1]
+    assert (box_iou(truth, boxes).max(1) > 0.7).all()
+
+
+def test_a_candidate_that_the_finder_missed_is_checked(astronaut):
+    network = load_network()
+    network.propose = lambda picture: (np.empty((0, 4)), np.empty(0))
+    boxes, _ = find_boxes(astronaut, network, np.array([BOX, (0, 0, 90, 200), (500, 0, 600, 90)]))
+    assert len(boxes) == 1 and box_iou(boxes, np.array([BOX])) > 0.7
+
+
+@pytest.mark.parametrize(
+    "picture", [photos.rocket(), np.zeros((1, 1, 3), np.uint8), np.zeros((3, 640, 3), np.uint8)]
+)
+def test_nobody_is_found_where_there_is_nobody(network, picture):
+    boxes, scores = find_boxes(picture, network)
+    assert boxes.shape == (0, 4) and scores.shape == (0,)
+
+
+@pytest.mark.parametrize("box", [(5, 5, 5, 50), (900, 0, 950, 100)])
+def test_a_useless_box_is_refused(network, astronaut, box):
+    with pytest.raises(BodysegError, match="empty or lies outside"):
+        network.person_score(astronaut, box)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda model: model[: len(model) // 2], "cut short"),
+        (lambda model: b"", "cut short"),
+        (lambda model: model_file("finder.onnx").read_bytes(), "is not a bodyseg network"),
+        (lambda model: model.replace(b"version\x12\x011", b"version\x12\x019"), "format 9"),
+    ],
+)
+def test_a_bad_model_file_is_named(tmp_path, astronaut, spoil, message):
+    (tmp_path / "network.onnx").write_bytes(spoil(model_file("network.onnx").read_bytes()))
+    with pytest.raises(BodysegError, match=rf"network\.onnx.*{message}"):
+        load_network(tmp_path).evidence(astronaut, BOX)
+
+
+def test_a_missing_model_file_is_named(tmp_path, astronaut):
+    with pytest.raises(BodysegError, match=r"cannot read .*finder\.onnx"):
+        Network(model_file("network.onnx"), tmp_path / "finder.onnx").propose(astronaut)
+
+
+def test_pedestrians_are_segmented(network, data):
+    shared = either = 0
+    people = [person for person in read_people(data, "val") if person.source == "pennfudan"]
+    for person in people[::4]:
+        truth = person.read_labels("mask")
+        figure = network.evidence(person.read_image(), person.box).figure
+        y, x = (
+            ((np.arange(pixels) + 0.5) * cells / pixels).astype(int)
+            for pixels, cells in zip(truth.shape, figure.shape, strict=True)
+        )
+        found = (figure[y][:, x] > 0) & (truth != IGNORE)
+        shared += (found & (truth == 1)).sum()
+        either += (found | (truth == 1)).sum()
+    assert shared / either > 0.85
