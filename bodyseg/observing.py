@@ -49,12 +49,10 @@ def _detect(picture: np.ndarray, box: Box, settings: Settings) -> dict[str, Evid
 
         evidence["network"] = load_network(settings.priors).evidence(picture, box, settings.mirror)
     if settings.detector:
+        from bodyseg.detectors.facing import facing_evidence
         from bodyseg.detectors.parts import load_part_model
 
         evidence["parts"] = load_part_model(settings.priors).evidence(picture, box)
-    if settings.detector and not settings.network:
-        from bodyseg.detectors.facing import facing_evidence
-
         evidence["facing"] = facing_evidence(picture, box, settings.priors)
     for index, detector in enumerate(settings.detectors):
         name = f"detectors[{index}]"

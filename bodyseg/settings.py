@@ -105,7 +105,7 @@ PRESETS = {
         model="paper",
         likelihood="cut",
         chains=2,
-        warmup=600,
+        warmup=900,
         steps=100,
         refine=False,
     ),

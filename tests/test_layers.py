@@ -6,7 +6,7 @@ from pathlib import Path
 import bodyseg
 
 ROWS = [
-    "errors jit storage randomness grids",
+    "priors errors jit storage randomness grids",
     "model",
     "cut",
     "detectors",

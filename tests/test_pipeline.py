@@ -1,6 +1,9 @@
 """`segment`, `segment_people` and `resume`, on a real photo."""
 
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -181,3 +184,11 @@ def test_the_person_in_front_is_the_others_occluder():
     assert not (behind.mask & in_front.mask).any()
     overlap = np.pad(alone, ((0, 0), (0, 120))) & in_front.mask
     assert overlap.sum() > 5000 and behind.occluder[overlap].mean() > 0.25
+
+
+def test_running_the_network_leaves_no_telemetry(tmp_path):
+    code = "from bodyseg.detectors.network import load_network as load; import numpy as np\n"
+    code += "load().person_score(np.zeros((90, 40, 3), np.uint8), (0, 0, 40, 90))"
+    clean = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+    subprocess.run([sys.executable, "-c", code], check=True, env=clean | {"HOME": str(tmp_path)})
+    assert [path for path in tmp_path.rglob("*") if "onnxruntime" in path.name] == []

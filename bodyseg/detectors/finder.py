@@ -9,11 +9,12 @@ from bodyseg.detectors.network import Network
 from bodyseg.detectors.network.boxes import box_iou, distinct
 from bodyseg.detectors.network.canvas import window_around
 
-LOWEST_SCORE = 0.55  # chosen on train photos that the networks never saw
+LOWEST_SCORE = 0.66  # chosen on train photos that the networks never saw
 SMALLEST_PERSON = 32  # pixels along the box's longer side
 MOST_CHECKED = 64
 SAME_BOX_IOU = 0.6
-UNPROPOSED_SCORE = 0.33  # stands in for the finder's score on a box from elsewhere
+# Stands in for the finder's score on a box from elsewhere, which the check must then rate 0.92.
+UNPROPOSED_SCORE = LOWEST_SCORE**2 / 0.92
 SAME_PERSON_OVERLAP = 0.5  # of the smaller mask
 
 

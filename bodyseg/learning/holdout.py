@@ -2,12 +2,12 @@
 
 import zlib
 
-from bodyseg.datasets import Person
+from bodyseg.datasets import LabelledPhoto, Person
 
 HELD_OUT_ONE_IN = 14
 
 
-def is_held_out(person: Person) -> bool:
+def is_held_out(person: Person | LabelledPhoto) -> bool:
     """Decided by the photo's name, so that people who share a photo stay together."""
     photo = person.id.rsplit("-", 1)[0].removesuffix("a").removesuffix("b")
     return zlib.crc32(photo.encode()) % HELD_OUT_ONE_IN == 0

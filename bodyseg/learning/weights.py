@@ -119,7 +119,9 @@ class Fitter:
         tallies = np.sum(list(self.workers.map(cover, people, "person")), axis=0)
         surplus = (tallies[..., 0] / tallies[..., 1] - (0.5, 0.9)).sum(axis=1)
         factor = np.interp(0, np.maximum.accumulate(surplus), TEMPERATURES)
-        return dataclasses.replace(weights, temperature=round(weights.temperature * factor, 3))
+        return dataclasses.replace(
+            weights, temperature=round(weights.temperature * float(factor), 3)
+        )
 
     def fit_readouts(self, weights: Weights) -> Weights:
         """One pass over all the readouts. Later ones feed on earlier ones, so repeat it."""

@@ -101,17 +101,18 @@ class Network:
         """Boxes (n, 4) that may hold a person, and their scores from 0 to 1, best first."""
         shape = np.array(picture.shape[1::-1])
         found = []
-        passes = [(FINDER_SIDE, np.inf)]
+        # Each pass has the photo's longer side, and the limits of the boxes taken from it.
+        passes = [(FINDER_SIDE // 2, FINDER_SIDE / 3, np.inf), (FINDER_SIDE, 0, np.inf)]
         if shape.max() > 1.25 * FINDER_SIDE:
-            passes.append((min(shape.max(), 2 * FINDER_SIDE), LONGEST_SMALL_PERSON))
-        for side, longest in passes:
+            passes.append((min(shape.max(), 2 * FINDER_SIDE), 0, LONGEST_SMALL_PERSON))
+        for side, shortest, longest in passes:
             size = np.rint(shape * side / shape.max()).clip(1).astype(int)
             placed = place(picture, size, np.zeros(2, int), -(-size // 32) * 32)
             peaks, reach = self._finder.run(None, {"picture": placed[None]})
             boxes, scores = decode_boxes(peaks[0], reach[0])
             boxes = boxes.clip(0, np.tile(size, 2))
             sides = boxes[:, 2:] - boxes[:, :2]
-            wanted = (sides.min(1) >= 2) & (sides.max(1) <= longest)
+            wanted = (sides.min(1) >= 2) & (shortest <= sides.max(1)) & (sides.max(1) <= longest)
             found.append((boxes[wanted] * np.tile(shape / size, 2), scores[wanted]))
         boxes, scores = (np.concatenate(column) for column in zip(*found, strict=True))
         kept = distinct(scores, box_iou(boxes, boxes) > SAME_PROPOSAL_IOU)[:MOST_PROPOSALS]
@@ -146,6 +147,7 @@ def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the cores belong to the chains, or to a batch's workers
     options.log_severity_level = 4
+    onnxruntime.disable_telemetry_events()  # on Windows, or if it was imported before bodyseg
     try:
         model = path.read_bytes()
     except OSError as error:

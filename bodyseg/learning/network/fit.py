@@ -110,6 +110,6 @@ def read_training_data(data: PathLike) -> tuple[list[Example], list[Scene], list
     scenes = [
         small_scene(photo.read_image(), photo.boxes)
         for photo in read_scenes(data, "train")
-        if not is_held_out(photo)  # type: ignore[arg-type]
+        if not is_held_out(photo)
     ]
     return examples, scenes, backgrounds
