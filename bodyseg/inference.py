@@ -27,6 +27,7 @@ from bodyseg.settings import Settings
 
 POSE_SAMPLES = 512
 RENDERED_PER_CHAIN = 6
+WORTH_THREADS = 2000  # steps in all; fewer are over before threads have started
 SILHOUETTE_SIZE = 72
 
 
@@ -38,7 +39,7 @@ class Subject(NamedTuple):
 
 
 def look_at(photo: Photo, box: Box, settings: Settings) -> Subject:
-    window = window_around(photo, box)
+    window = window_around(photo, box, settings.working_size)
     observation = observe(photo.picture(window), box_in_picture(window, box), settings)
     about = (
         photo.name,
@@ -57,6 +58,8 @@ def plan_for(settings: Settings) -> Plan:
         ladder = GUIDED_LADDER
     # PyMaxflow holds the GIL, so threads would only get in each other's way.
     threads = 1 if settings.likelihood == "cut" else settings.threads or os.cpu_count() or 1
+    if settings.chains * (settings.warmup + settings.steps) < WORTH_THREADS:
+        threads = 1
     return Plan(settings.chains, settings.warmup, settings.steps, ladder, threads=threads)
 
 

@@ -16,17 +16,16 @@ from bodyseg.sampling.posterior import Posterior
 from bodyseg.settings import Settings
 from bodyseg.storage import cache_by_file, model_file
 
-WORKING_SIZE = 220  # pixels along the box's longer side
-MARGIN = 0.12  # of that side, all round
+MARGIN = 0.12  # of the box's longer side, all round
 
 
-def window_around(photo: Photo, box: Box) -> Window:
+def window_around(photo: Photo, box: Box, working_size: int) -> Window:
     size = max(box[2] - box[0], box[3] - box[1])
     x0, y0 = (max(math.floor(side - MARGIN * size), 0) for side in box[:2])
     x1, y1 = (
         min(math.ceil(s + MARGIN * size), end) for s, end in zip(box[2:], photo.size, strict=True)
     )
-    width, height = (max(round(side * WORKING_SIZE / size), 8) for side in (x1 - x0, y1 - y0))
+    width, height = (max(round(side * working_size / size), 8) for side in (x1 - x0, y1 - y0))
     return Window(x0, y0, x1, y1, width, height)
 
 

@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 from bodyseg.crowd import segment_together
 from bodyseg.errors import BodysegError, NoPersonFound
 from bodyseg.finding import find_people
@@ -18,6 +20,8 @@ from bodyseg.sampling.trace import Trace
 from bodyseg.settings import Settings, make_settings
 
 MOST_BOXES = 500
+# The matrices are small, and idle BLAS threads would spin on the cores that the chains need.
+one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def segment(
@@ -72,6 +76,7 @@ def segment_people(
     return segment_people_with(image, boxes, make_settings(preset, **overrides), seed)
 
 
+@one_blas_thread
 def segment_with(
     image: ImageLike | Photo, box: Box | None, settings: Settings, seed: int
 ) -> Result:
@@ -89,6 +94,7 @@ def segment_with(
     return dataclasses.replace(refined(photo, result, settings), score=score)
 
 
+@one_blas_thread
 def segment_people_with(
     image: ImageLike | Photo, boxes: Iterable[Box] | None, settings: Settings, seed: int
 ) -> list[Result]:
@@ -109,6 +115,7 @@ def segment_people_with(
     ]
 
 
+@one_blas_thread
 def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides: Any) -> Result:
     """Carry a run on, with the result that one run of that many more `steps` would have had.
 

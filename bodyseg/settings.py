@@ -14,7 +14,13 @@ from bodyseg.storage import PathLike
 
 _CHOICES = {"likelihood": ("rendered", "cut"), "model": ("default", "paper")}
 _FLAGS = ("network", "detector", "mirror", "refine")
-_RANGES = {"chains": (1, 256), "warmup": (1, 10**8), "steps": (1, 10**8), "threads": (1, 256)}
+_RANGES = {
+    "working_size": (64, 512),
+    "chains": (1, 256),
+    "warmup": (1, 10**8),
+    "steps": (1, 10**8),
+    "threads": (1, 256),
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Settings:
     chains : the number of chains.
     warmup : each chain's steps before sampling, over all the coarse-to-fine levels.
     steps : each chain's steps after that, which are the posterior.
+    working_size : pixels along the box's longer side in the picture that is labelled.
     refine : whether to refine the outline at the photo's own resolution.
     refine_above : do so only where the photo is this many times as fine as the working picture.
     priors : a folder whose files replace the shipped models of the same name.
@@ -46,6 +53,7 @@ class Settings:
     chains: int = 8
     warmup: int = 300
     steps: int = 500
+    working_size: int = 220
     refine: bool = True
     refine_above: float = 1.1
     priors: PathLike | None = None
@@ -86,7 +94,7 @@ class Settings:
 
     def plain_values(self) -> dict[str, Any]:
         """The settings that a trace stores: no paths, and of the user's detectors their number."""
-        values = {name: int(getattr(self, name)) for name in ("chains", "warmup", "steps")}
+        values = {name: int(getattr(self, name)) for name in _RANGES if name != "threads"}
         flags = {name: bool(getattr(self, name)) for name in _FLAGS}
         choices = {name: getattr(self, name) for name in _CHOICES}
         others = {"refine_above": float(self.refine_above), "detectors": len(self.detectors)}
@@ -95,7 +103,13 @@ class Settings:
 
 PRESETS = {
     "fast": Settings(
-        detector=False, mirror=False, chains=3, warmup=80, steps=220, refine_above=2.0
+        detector=False,
+        mirror=False,
+        chains=2,
+        warmup=100,
+        steps=200,
+        working_size=160,
+        refine_above=2.5,
     ),
     "balanced": Settings(),
     "thorough": Settings(chains=6, warmup=4000, steps=70_000),

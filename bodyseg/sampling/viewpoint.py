@@ -13,7 +13,7 @@ from bodyseg.model.prior import Prior
 from bodyseg.model.scene import SHAPE_SIZE, Field
 from bodyseg.sampling.trace import Trace
 
-CONDITIONED_SAMPLES = 12
+CONDITIONED_PER_CHAIN, MOST_CONDITIONED = 2, 12
 NEIGHBOUR_WEIGHTS = {"flat": (1.0, 1.0, 1.0), "exponential": (np.exp(-1), 1.0, np.exp(-1))}
 
 
@@ -47,7 +47,8 @@ def viewpoint_probabilities(
     Given a body, the viewpoint's posterior needs no sampling: it is the prior's density of that
     body times the detectors' scores. This is far steadier than counting visits.
     """
-    fits = _log_fits(prior.mixture, trace.thinned(CONDITIONED_SAMPLES))
+    count = min(CONDITIONED_PER_CHAIN * len(trace.samples.records), MOST_CONDITIONED)
+    fits = _log_fits(prior.mixture, trace.thinned(count))
     relative = np.log(softmax(fits, axis=(1, 2)).sum(axis=2))
     features: Features = {
         "prior": np.log(softmax(0.25 * relative, axis=1).mean(axis=0) + 1e-3),
