@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -41,3 +43,6 @@ def main() -> None:
 
     Try `bodyseg demo`, then `bodyseg segment PHOTO --out results`.
     """
+    # numba makes a great many objects, and collecting them on the way in and out is wasted time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
