@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import json
 import os
 import shutil
@@ -173,7 +174,9 @@ def wait_until_writing(out, still_running):
 @pytest.mark.parametrize("how", ["kill", "ctrl-c"])
 def test_running_again_finishes_after_a_real_signal(album, tmp_path, how):
     photos, expected = album
-    process = start(photos, tmp_path, jobs=2)
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    hear_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = start(photos, tmp_path, jobs=2, preexec_fn=hear_ctrl_c)
     wait_until_writing(tmp_path, lambda: process.poll() is None)
     if how == "kill":
         process.kill()

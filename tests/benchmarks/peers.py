@@ -104,8 +104,8 @@ def plot(rows, title, path):
         ax.errorbar(
             row["median_ms"], value, [[max(value - low, 0)], [max(high - value, 0)]], **style
         )
-        name, offset = (f"bodyseg {method}", (6, 4)) if method in OURS else (method, (6, -12))
-        ax.annotate(name, (row["median_ms"], value), offset, textcoords="offset points", fontsize=9)
+        place = {"xytext": (6, 2), "textcoords": "offset points"}
+        ax.annotate(method, (row["median_ms"], value), color=style["color"], fontsize=9, **place)
     ax.set(xscale="log", xlabel="median time per person (ms)", ylabel="figure IoU (%)", title=title)
     ax.margins(x=0.2, y=0.1)
     ax.xaxis.set_major_formatter("{x:,g}")
