@@ -1,7 +1,9 @@
 from .detectors.evidence import Evidence as Evidence
 from .errors import BodysegError as BodysegError
 from .errors import NoPersonFound as NoPersonFound
+from .hints import Hints as Hints
 from .model.labels import Clothing as Clothing
+from .model.labels import Garment as Garment
 from .model.labels import Keypoint as Keypoint
 from .model.labels import Limb as Limb
 from .model.labels import Part as Part

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel, kernel
+from bodyseg.core.jit import inner_kernel, kernel
 
 Shape = tuple[int, int]
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
 
 
 def new_stream(generator: np.random.Generator) -> np.ndarray:

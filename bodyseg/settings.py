@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bodyseg.core.storage import PathLike
 from bodyseg.detectors.evidence import Detector
 from bodyseg.errors import BodysegError
-from bodyseg.storage import PathLike
 
-_CHOICES = {"likelihood": ("rendered", "cut"), "model": ("default", "paper")}
+_CHOICES = {
+    "likelihood": ("rendered", "cut"),
+    "model": ("default", "paper"),
+    "network_size": ("large", "small"),
+}
 _FLAGS = ("network", "detector", "mirror", "refine")
 _RANGES = {
     "working_size": (64, 512),
@@ -30,6 +34,7 @@ class Settings:
     Attributes
     ----------
     network, detector : whether to use the network and the part model.
+    network_size : "large" for the DINOv2 networks, or "small" for the quick ones.
     detectors : your own detectors; see `bodyseg.detectors.evidence.Detector`.
     mirror : whether the network also looks at the mirrored picture.
     model : "default", or "paper" for the body paper's prior, wardrobe, bands and skin colour.
@@ -58,6 +63,7 @@ class Settings:
     refine_above: float = 1.1
     priors: PathLike | None = None
     threads: int | None = None
+    network_size: str = "large"
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -103,6 +109,7 @@ class Settings:
 
 PRESETS = {
     "fast": Settings(
+        network_size="small",
         detector=False,
         mirror=False,
         chains=2,

@@ -14,9 +14,9 @@ import pytest
 from PIL import Image
 
 from bodyseg.batch import Batch, find_photos, folders
+from bodyseg.core.storage import model_file
 from bodyseg.errors import BodysegError
 from bodyseg.settings import make_settings
-from bodyseg.storage import model_file
 from bodyseg.workers import Workers
 
 SETTINGS = make_settings("fast", steps=60)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from skimage import data as photos
 
+from bodyseg.core.storage import model_file
 from bodyseg.datasets import IGNORE, read_people
 from bodyseg.detectors.finder import find_boxes
 from bodyseg.detectors.network import load_network
@@ -12,7 +13,6 @@ from bodyseg.detectors.network.canvas import PADDING, box_guide
 from bodyseg.detectors.network.inference import Network
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import MIRRORED_KEYPOINT, Clothing, Keypoint, Limb
-from bodyseg.storage import model_file
 
 # Read off scikit-image's astronaut.
 BOX = (20, 15, 365, 512)

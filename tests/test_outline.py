@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bodyseg import edge_band
 from bodyseg.images import Photo, Window, open_photo
+from bodyseg.masks import edge_band
+from bodyseg.masks.regions import Region
 from bodyseg.outline import refine_outline
-from bodyseg.regions import Region
 from bodyseg.result import WindowMaps
 
 INSIDE, OUTSIDE = np.array([190, 60, 50]), np.array([70, 120, 160])

@@ -7,7 +7,7 @@ from skimage import data as photos
 
 from bodyseg.datasets import read_people
 from bodyseg.detectors.parts import load_part_model
-from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, WINDOW, Grid
+from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, WINDOW, CellGrid
 from bodyseg.detectors.parts.hog import CELL, hog
 from bodyseg.detectors.parts.inference import IMPOSSIBLE, Edges, Parse, Tree, padded_size
 from bodyseg.errors import BodysegError
@@ -93,7 +93,7 @@ def test_patches_of_a_crop_are_the_windows_around_its_cells():
     rng = np.random.default_rng(0)
     appearance = rng.integers(-99, 99, (10, 9, CHANNELS), np.int8)
     context = rng.integers(-99, 99, (6, 5, CONTEXT), np.int8)
-    grid = Grid(appearance, context, np.zeros(2, int), np.array([2.0, 3.0]))
+    grid = CellGrid(appearance, context, np.zeros(2, int), np.array([2.0, 3.0]))
     crop = grid.crop(np.array([1, 2]), np.array([9, 5]))
     assert crop.shape == (3, 4)
     expected = [*appearance[3 : 3 + WINDOW, 3 : 3 + WINDOW].ravel(), *context[3, 3]]

@@ -7,17 +7,17 @@ from PIL import Image, ImageDraw
 from scipy.optimize import minimize
 
 from bodyseg.datasets import HIDDEN, OTHER_PERSON, read_people
+from bodyseg.datasets.occlusion import LabelledPicture, cut_out, occlude, tight_box
 from bodyseg.detectors.parts import Mixtures, load_part_model
-from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, TEMPLATE, Grid
+from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, TEMPLATE, CellGrid
 from bodyseg.detectors.parts.layout import PARENT, PARTS
-from bodyseg.detectors.parts.scoring import Links, Scorer, Weights
+from bodyseg.detectors.parts.scoring import Links, PartScorer, PartWeights
 from bodyseg.errors import BodysegError
 from bodyseg.evaluation import measures
 from bodyseg.evaluation.occluded import occluded_copy
 from bodyseg.learning.detector import Recipe, fit_detector, training
 from bodyseg.learning.detector.placements import Pool, Structure, relocate, visit
 from bodyseg.learning.detector.solver import Solver
-from bodyseg.learning.occlusion import Subject, cut_out, occlude, tight_box
 
 MIXTURES = Mixtures(2, 2, 2)
 RECIPE = Recipe(MIXTURES, variants=4, cost=0.01)
@@ -124,12 +124,12 @@ def problem():
     rng, parts, count = np.random.default_rng(0), len(PARTS), MIXTURES.count
     shapes = [(parts + 1, MIXTURES.filters, TEMPLATE), (parts, 4, 4, 5), (parts, 3, 3)]
     shapes += [(parts, count, count), (1,)]
-    weights = Weights(*(rng.normal(0, 0.01, shape).astype(np.float32) for shape in shapes))
+    weights = PartWeights(*(rng.normal(0, 0.01, shape).astype(np.float32) for shape in shapes))
     weights.filters[-1, : MIXTURES.shapes] = 0
     rest = rng.normal(size=(parts, 4, 4, 2)).astype(np.float32)
     appearance = rng.integers(-30, 30, (10, 9, CHANNELS), np.int8)
     context = rng.integers(-30, 30, (6, 5, CONTEXT), np.int8)
-    grids = [Grid(appearance, context, np.zeros(2, int), np.ones(2))]
+    grids = [CellGrid(appearance, context, np.zeros(2, int), np.ones(2))]
     structure = Structure(PARENT, MIXTURES.shape_of, MIXTURES.pattern_of, rest)
     return weights, structure, Pool.gather([grids]), grids[0]
 
@@ -144,7 +144,7 @@ def test_trainer_and_detector_give_a_placement_the_same_score(problem):
     limits = np.broadcast_to([-3, 3], (*structure.rest.shape, 2))
     links = Links(np.ones(weights.pair_bias.shape, bool), structure.rest, limits)
     folded = weights._replace(filters=weights.filters[:-1] + weights.filters[-1])
-    scorer = Scorer(MIXTURES, links, folded)
+    scorer = PartScorer(MIXTURES, links, folded)
     score, placement = scorer.parse(scorer.responses(grid), grid.shape).best()
     again = visit(weights, structure, pool, 0, placement.astype(np.int16), 0.0)
     assert again == pytest.approx(score, rel=1e-4)
@@ -176,7 +176,7 @@ def test_solver_reaches_the_optimum_of_a_general_purpose_one(problem):
 
     gram = []
     for placement in placements:
-        direction = Weights(*map(np.zeros_like, weights))
+        direction = PartWeights(*map(np.zeros_like, weights))
         visit(direction, structure, pool, 0, placement, 1.0)
         gram.append(scores(direction))
     start, values, axes = scores(weights), *np.linalg.eigh(gram)
@@ -201,7 +201,7 @@ def test_solver_reaches_the_optimum_of_a_general_purpose_one(problem):
 def test_occluders_stand_lower_and_are_larger_the_lower_they_stand():
     mask = np.zeros((400, 300), np.uint8)
     mask[50:150, 130:170] = 1
-    subject = Subject(
+    subject = LabelledPicture(
         np.zeros((400, 300, 3), np.uint8), mask, np.zeros((19, 3)), (130, 50, 170, 150)
     )
     cutouts = [cut_out(np.full((50, 20, 3), 255, np.uint8), np.ones((50, 20)))]

@@ -12,9 +12,9 @@ from PIL import Image
 
 import bodyseg
 from bodyseg import BodysegError, Clothing, Evidence, Keypoint, Part
+from bodyseg.core.storage import model_file
 from bodyseg.sampling.levels import MAX_RECORDS
 from bodyseg.sampling.viewpoint import viewpoint_scores
-from bodyseg.storage import model_file
 
 PHOTO = skimage.data.astronaut()
 BOX = (20, 15, 365, 512)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bodyseg.enlarging import enlarge_mask, paint_labels
 from bodyseg.images import Window
-from bodyseg.regions import Region
+from bodyseg.masks.enlarging import enlarge_mask, paint_labels
+from bodyseg.masks.regions import Region
 
 
 def random_masks(count, seed=0):

@@ -13,15 +13,15 @@ from PIL import Image
 
 import bodyseg
 from bodyseg import BodysegError, Clothing, Limb, Part
+from bodyseg.core.storage import save_arrays
 from bodyseg.exports import write_outputs
 from bodyseg.images import Window
+from bodyseg.masks.regions import Region
 from bodyseg.model.scene import STATE_SIZE, Field, Scene
-from bodyseg.outline import make_exclusive
+from bodyseg.pipeline.crowd import make_exclusive
 from bodyseg.plotting import palette
-from bodyseg.regions import Region
 from bodyseg.result import Result, WindowMaps
 from bodyseg.sampling.trace import load_trace
-from bodyseg.storage import save_arrays
 
 SIZE = (200, 150)
 PHOTO = np.random.default_rng(0).integers(1, 256, (150, 200, 3), np.uint8)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bodyseg.batch.folders import STAMP
+from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
 from bodyseg.images import PHOTO_SUFFIXES
-from bodyseg.storage import PathLike
 
 
 def find_photos(inputs: Iterable[PathLike]) -> dict[Path, str]:

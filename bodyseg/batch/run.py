@@ -15,11 +15,11 @@ import numpy as np
 
 from bodyseg import __version__
 from bodyseg.batch import folders
+from bodyseg.core.storage import model_file
 from bodyseg.errors import BodysegError
 from bodyseg.images import open_photo
 from bodyseg.model.labels import Box
 from bodyseg.settings import Settings
-from bodyseg.storage import model_file
 from bodyseg.workers import Workers
 
 

@@ -6,8 +6,8 @@ Every shortcut here is exact: each move is still the best expansion of its label
 import maxflow
 import numpy as np
 
+from bodyseg.core.jit import inner_kernel, kernel, lean_kernel
 from bodyseg.errors import BodysegError
-from bodyseg.jit import inner_kernel, kernel, lean_kernel
 
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 """The (dy, dx) of the pair that each of the four planes of `weights` joins a pixel to."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bodyseg.core.storage import PathLike
 from bodyseg.datasets.coco import CocoFile
 from bodyseg.datasets.folders import read_lines
 from bodyseg.datasets.records import (
@@ -17,7 +18,6 @@ from bodyseg.datasets.records import (
 )
 from bodyseg.errors import BodysegError
 from bodyseg.images import PHOTO_SUFFIXES
-from bodyseg.storage import PathLike
 
 __all__ = [
     "HIDDEN",

@@ -24,7 +24,7 @@ from bodyseg.model.labels import VIEWPOINTS, Keypoint
 Record = TypeVar("Record", Person, LabelledPhoto)
 Row = dict[str, Any]
 
-_FILES = {"image", "mask", "clothing", "limbs", "instances"}
+_FILES = {"image", "mask", "clothing", "garments", "limbs", "instances"}
 
 
 def read_lines(path: Path, record: type[Record], split: str) -> list[Record]:
@@ -42,11 +42,13 @@ def read_lines(path: Path, record: type[Record], split: str) -> list[Record]:
             if _text("split", row["split"]) != split:
                 continue
             _refuse_misspellings(row, fields)
-            values = {"id": f"{row['image']}-{number}", "source": "data", "origin": origin}
+            values: Row = {"id": f"{row['image']}-{number}", "source": "data", "origin": origin}
+            if record is LabelledPhoto and "keypoints" in row:
+                values["keypoints"] = _everyones_keypoints(row.pop("keypoints"), row["boxes"])
             values |= {name: _value(name, row[name], path.parent) for name in fields if name in row}
             if values["id"] in records:
                 raise BodysegError(f"the id {values['id']!r} is on an earlier line too")
-            records[values["id"]] = record(**values)  # type: ignore[arg-type]
+            records[values["id"]] = record(**values)
     return list(records.values())
 
 
@@ -109,6 +111,16 @@ def _boxes(name: str, value: Any) -> np.ndarray:
     if not isinstance(value, list):
         raise BodysegError(f"{name} must be a list of boxes, not {value!r}")
     return np.array([as_numbers(box, (4,), "each box") for box in value]).reshape(-1, 4)
+
+
+def _everyones_keypoints(value: Any, boxes: Any) -> np.ndarray:
+    if not isinstance(value, list) or len(value) != len(_boxes("boxes", boxes)):
+        raise BodysegError("keypoints must be a list with an entry, or null, for each box")
+    unplaced = np.zeros((len(Keypoint), 3))
+    poses = [
+        unplaced if pose is None else _CHECKS["keypoints"]("keypoints", pose) for pose in value
+    ]
+    return np.reshape(poses, (-1, *unplaced.shape))
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 
 from bodyseg.errors import BodysegError
 from bodyseg.images import Window, open_photo
-from bodyseg.model.labels import Box, Clothing, Limb
+from bodyseg.model.labels import Box, Clothing, Garment, Limb
 
 IGNORE = 255
 UNKNOWN_CLOTHING = 254
@@ -21,6 +21,7 @@ NOT_PLACED, HIDDEN, VISIBLE = 0, 1, 2
 _CLASSES = {
     "mask": {0, THIS_PERSON, OTHER_PERSON, IGNORE},
     "clothing": {*map(int, Clothing), UNKNOWN_CLOTHING, IGNORE},
+    "garments": {*map(int, Garment), IGNORE},
     "limbs": {*map(int, Limb), IGNORE},
 }
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
@@ -55,6 +56,7 @@ class Person:
     model_labelled: tuple[str, ...] = ()
     window: Window | None = None
     origin: str = ""
+    garments: Path | None = None
 
     def read_image(self) -> np.ndarray:
         """The picture as an (H, W, 3) uint8 array."""
@@ -68,7 +70,7 @@ class Person:
         return picture
 
     def read_labels(self, field: str) -> np.ndarray:
-        """The `mask`, `clothing` or `limbs` map."""
+        """The `mask`, `clothing`, `garments` or `limbs` map."""
         labels = getattr(self, field)
         with blame(self.origin or self.id):
             if labels is None:
@@ -90,7 +92,10 @@ class Person:
 
 @dataclass(frozen=True)
 class LabelledPhoto:
-    """A whole photo with its people's (n, 4) boxes."""
+    """A whole photo with its people's (n, 4) boxes.
+
+    `limbs` labels everyone. `keypoints` is (n, 19, 3), with none placed for whoever has none.
+    """
 
     id: str
     source: str
@@ -99,6 +104,8 @@ class LabelledPhoto:
     boxes: np.ndarray
     instances: Path | None = None
     origin: str = ""
+    limbs: Path | None = None
+    keypoints: np.ndarray | None = None
 
     def read_image(self) -> np.ndarray:
         """The photo as an (H, W, 3) uint8 array."""
@@ -111,6 +118,12 @@ class LabelledPhoto:
             if self.instances is None:
                 raise BodysegError("this photo has no instances")
             return _read_map(self.instances, self.image)
+
+    def read_limbs(self) -> np.ndarray:
+        with blame(self.origin or self.id):
+            if self.limbs is None:
+                raise BodysegError("this photo has no limbs")
+            return _read_map(self.limbs, self.image)
 
 
 @contextlib.contextmanager

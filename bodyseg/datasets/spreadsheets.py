@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from bodyseg.core.storage import PathLike
 from bodyseg.datasets.records import blame, check_box, read_text
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import VIEWPOINTS, Box
-from bodyseg.storage import PathLike
 
 _DELIMITERS = ",;\t|"
 _HEADINGS = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodyseg.errors import BodysegError
-from bodyseg.model.labels import VIEWPOINTS, Box, Clothing, Keypoint, Limb
+from bodyseg.model.labels import VIEWPOINTS, Box, Clothing, Garment, Keypoint, Limb
 
 USUAL_OCCLUSION = -2.2
 """The log-odds that a pixel of a body is hidden, before any evidence."""
@@ -30,6 +30,11 @@ class Evidence:
     limbs : (6, h, w) the same for `Limb`.
     visibility : (19,) log-odds that each keypoint is visible.
     viewpoint : (8,) score of each viewpoint.
+    in_picture : (19,) log-odds that each keypoint lies inside the picture at all. `keypoints`
+        then says where it is if it does.
+    whole : (h, w) log-odds that a pixel would show this person with nothing in front.
+    bag : (h, w) log-odds that a pixel shows a bag that this person carries.
+    garments : (10, h, w) score of each `Garment` but background, given the person or their bag.
     """
 
     keypoints: np.ndarray | None = None
@@ -40,6 +45,10 @@ class Evidence:
     limbs: np.ndarray | None = None
     visibility: np.ndarray | None = None
     viewpoint: np.ndarray | None = None
+    in_picture: np.ndarray | None = None
+    whole: np.ndarray | None = None
+    bag: np.ndarray | None = None
+    garments: np.ndarray | None = None
 
 
 Detector = Callable[[np.ndarray, Box], Evidence]
@@ -55,6 +64,10 @@ _SHAPES = {
     "limbs": (len(Limb) - 1, None, None),
     "visibility": (len(Keypoint),),
     "viewpoint": (len(VIEWPOINTS),),
+    "in_picture": (len(Keypoint),),
+    "whole": (None, None),
+    "bag": (None, None),
+    "garments": (len(Garment) - 1, None, None),
 }
 _LARGEST = 1e4  # infinite scores are taken as this
 

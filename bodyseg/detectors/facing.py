@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from bodyseg.core.storage import PathLike, cache_by_file, load_arrays, model_file
 from bodyseg.detectors.evidence import Evidence
 from bodyseg.detectors.parts.hog import CELL, hog
 from bodyseg.model.labels import Box
-from bodyseg.storage import PathLike, cache_by_file, load_arrays, model_file
 
 FILE_NAME, FORMAT, VERSION = "facing.npz", "viewpoint templates", 1
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import kernel
+from bodyseg.core.jit import kernel
 
 ORIENTATIONS = 8  # over half a turn, clockwise from upright
 

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from bodyseg.core.storage import PathLike, atomic_write
 from bodyseg.datasets import Person, read_people
+from bodyseg.datasets.occlusion import LabelledPicture, can_occlude, cut_out, occlude, visible_box
 from bodyseg.errors import BodysegError
-from bodyseg.learning.occlusion import Subject, can_occlude, cut_out, occlude, visible_box
-from bodyseg.storage import PathLike, atomic_write
 
 COVER = (0.2, 0.5)
 
@@ -58,14 +58,16 @@ def write_occluded(
     for number, person in enumerate(tqdm(subjects, "Occluding", disable=None)):
         others = [cutout for name, cutout in occluders if name != person.id]
         rng = np.random.default_rng([seed, number])
-        if others and (pasted := occlude(Subject.read(person), others, rng, COVER)):
+        if others and (pasted := occlude(LabelledPicture.read(person), others, rng, COVER)):
             lines.append(json.dumps(_write(person, *pasted, out)) + "\n")
     out.mkdir(parents=True, exist_ok=True)
     with atomic_write(out / "people.jsonl") as scratch:
         scratch.write_text("".join(lines))
 
 
-def _write(person: Person, subject: Subject, occluder: np.ndarray, out: Path) -> dict[str, Any]:
+def _write(
+    person: Person, subject: LabelledPicture, occluder: np.ndarray, out: Path
+) -> dict[str, Any]:
     """Save one person's pictures and return their line of people.jsonl."""
     pictures = {"image": subject.image, "mask": subject.mask, "occluder": occluder.astype(np.uint8)}
     for field in ("clothing", "limbs"):

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from bodyseg.core.storage import PathLike
 from bodyseg.datasets import LabelledPhoto, Person, read_people
 from bodyseg.errors import BodysegError
 from bodyseg.evaluation import measures
 from bodyseg.evaluation.measures import Estimate, Tally
 from bodyseg.model.labels import Box
 from bodyseg.settings import Settings
-from bodyseg.storage import PathLike
 from bodyseg.workers import Workers
 
 Predictor = Callable[[Person, np.ndarray, Box], Any]

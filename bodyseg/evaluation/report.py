@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from bodyseg import __version__
+from bodyseg.core.storage import PathLike, atomic_write
 from bodyseg.evaluation.people import Summary
-from bodyseg.storage import PathLike, atomic_write
 
 REPORT_VERSION = 1
 

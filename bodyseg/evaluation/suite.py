@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from bodyseg.core.storage import PathLike
 from bodyseg.datasets import read_backgrounds, read_people, read_scenes
 from bodyseg.evaluation.people import Summary, evaluate_people, select
 from bodyseg.evaluation.scenes import evaluate_finding, evaluate_in_scenes
 from bodyseg.settings import Settings
-from bodyseg.storage import PathLike
 from bodyseg.workers import Workers
 
 TITLES = {

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bodyseg.core.storage import PathLike, atomic_write
 from bodyseg.datasets import Person, read_people
 from bodyseg.datasets.records import blame, read_picture
 from bodyseg.datasets.spreadsheets import LabelledView, read_viewpoints
@@ -19,7 +20,6 @@ from bodyseg.evaluation.people import mirrored_box
 from bodyseg.evaluation.report import write_report
 from bodyseg.model.labels import VIEWPOINTS, Box
 from bodyseg.settings import Settings
-from bodyseg.storage import PathLike, atomic_write
 from bodyseg.workers import Workers
 
 FILES = ("confusion.png", "confusion.csv", "accuracy.csv", "viewpoints.json")

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from bodyseg.core.storage import PathLike, save_arrays
 from bodyseg.datasets import Person
 from bodyseg.detectors.facing import FILE_NAME, FORMAT, VERSION, facing_features
 from bodyseg.evaluation.people import mirrored_box, noisy_box
 from bodyseg.model.labels import VIEWPOINTS
-from bodyseg.storage import PathLike, save_arrays
 
 BOX_NOISE = 0.015
 INVERSE_RIDGE = 0.02

@@ -9,5 +9,7 @@ HELD_OUT_ONE_IN = 14
 
 def is_held_out(person: Person | LabelledPhoto) -> bool:
     """Decided by the photo's name, so that people who share a photo stay together."""
-    photo = person.id.rsplit("-", 1)[0].removesuffix("a").removesuffix("b")
+    # One photo can come through two sources, as crops and as a scene.
+    name = person.id.removeprefix(f"{person.source}/")
+    photo = name.rsplit("-", 1)[0].removesuffix("a").removesuffix("b")
     return zlib.crc32(photo.encode()) % HELD_OUT_ONE_IN == 0

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 from sklearn.mixture import GaussianMixture
 
+from bodyseg.core.storage import PathLike, save_arrays
 from bodyseg.datasets import Person, read_people
 from bodyseg.errors import BodysegError
 from bodyseg.learning.body_fit import fit_body
@@ -19,7 +20,6 @@ from bodyseg.model.labels import VIEWPOINTS, Clothing
 from bodyseg.model.prior import Block, Prior, prior_name
 from bodyseg.model.scene import SHAPE_SIZE, Field, points_of
 from bodyseg.model.skeleton import PARTS, Joint
-from bodyseg.storage import PathLike, save_arrays
 from bodyseg.workers import Workers
 
 LEAST_PEOPLE = 20

@@ -9,9 +9,9 @@ from PIL import Image
 from bodyseg.datasets import IGNORE, Person
 from bodyseg.grids import resample, softmax
 from bodyseg.images import Window
-from bodyseg.likelihood.readout import Features
 from bodyseg.likelihood.weights import Coefficients
 from bodyseg.model.labels import VIEWPOINTS, Clothing, Limb
+from bodyseg.readout.linear import Features
 
 PIXELS_PER_PERSON = 500
 RIDGE = 0.5

@@ -12,22 +12,23 @@ from pathlib import Path
 
 import numpy as np
 
+from bodyseg.core.storage import PathLike, model_file
 from bodyseg.datasets import Person, read_people
 from bodyseg.errors import BodysegError
 from bodyseg.evaluation import measures
 from bodyseg.evaluation.occluded import write_occluded
 from bodyseg.evaluation.people import noisy_box
 from bodyseg.images import open_photo
-from bodyseg.inference import Subject, look_at, plan_for, read_out, trace_of
 from bodyseg.learning.holdout import is_held_out
 from bodyseg.learning.readouts import Examples, examples_for, fit_readout
-from bodyseg.likelihood.readout import Features, Readout
 from bodyseg.likelihood.weights import FILE_NAME, Weights, read_weights, write_weights
-from bodyseg.observing import posterior_for
+from bodyseg.pipeline.observing import Subject, look_at
+from bodyseg.pipeline.person import plan_for, posterior_for, trace_of
+from bodyseg.pipeline.reading import read_out
+from bodyseg.readout.linear import Features, Readout
 from bodyseg.result import Result
 from bodyseg.sampling.levels import search
 from bodyseg.settings import Settings, make_settings
-from bodyseg.storage import PathLike, model_file
 from bodyseg.workers import Workers
 
 # The paper's weights are fitted on rendered labels: with a cut for each step it would take hours.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.likelihood.colours import PALETTE_SIZE
 from bodyseg.model.labels import LIMB_OF_PART, Clothing
 from bodyseg.model.renderer import (

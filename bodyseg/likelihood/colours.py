@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bodyseg.jit import kernel
+from bodyseg.core.jit import kernel
+from bodyseg.core.storage import PathLike, cache_by_file, load_arrays, model_file
 from bodyseg.model.labels import Clothing
-from bodyseg.storage import PathLike, cache_by_file, load_arrays, model_file
 
 PALETTE_SIZE = 64
 CHROMA_GAIN = 3.0  # hue tells garments apart; lightness mostly tells folds apart

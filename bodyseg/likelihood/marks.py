@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.scene import Field, Stage
 from bodyseg.model.shapes import ABSENT, Slot, bounds_of
 from bodyseg.model.skeleton import JOINT_OF_KEYPOINT

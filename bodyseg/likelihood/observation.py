@@ -8,6 +8,7 @@ import numpy as np
 
 from bodyseg.detectors.evidence import USUAL_OCCLUSION, Evidence
 from bodyseg.grids import Shape, resample, softmax
+from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.likelihood.canvas import UNSEEN, Grid, Plane, boundary_weights, count_logs
 from bodyseg.likelihood.colours import colour_bins, find_palette, palette_indices, to_lab
 from bodyseg.likelihood.marks import Marks
@@ -33,6 +34,8 @@ class Observation:
     colour_table : see `load_colour_table`.
     evidence : each detector's findings, by its name.
     covered : (H, W) bool, where somebody else is known to stand in front.
+    hints : what the user knows, in the picture's pixels.
+    turn : the anticlockwise quarter turns, 0 to 3, that would stand the person upright.
     """
 
     picture: np.ndarray
@@ -40,6 +43,8 @@ class Observation:
     colour_table: np.ndarray
     evidence: Mapping[str, Evidence] = field(default_factory=dict)
     covered: np.ndarray | None = None
+    hints: Hints = NO_HINTS
+    turn: int = 0
 
     @property
     def shape(self) -> Shape:

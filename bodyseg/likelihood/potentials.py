@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.jit import inner_kernel, kernel
 from bodyseg.cut.expansion import contrast_weights, multilabel_cut
 from bodyseg.grids import Shape, resample
-from bodyseg.jit import inner_kernel, kernel
 from bodyseg.likelihood.colours import PALETTE_SIZE, palette_indices
 from bodyseg.likelihood.observation import Observation
 from bodyseg.model.renderer import CODES

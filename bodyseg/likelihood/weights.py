@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bodyseg.core.storage import PathLike, atomic_write, cache_by_file, model_file
 from bodyseg.errors import BodysegError
-from bodyseg.storage import PathLike, atomic_write, cache_by_file, model_file
 
 FILE_NAME, VERSION = "weights.json", 1
 

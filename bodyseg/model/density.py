@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.model.scene import MAX_BANDS, SHAPE_SIZE, Field, Stage, wrap
 from bodyseg.model.skeleton import JOINTS, PARENT, PARTS
 

@@ -48,6 +48,22 @@ class Clothing(IntEnum):
     SHOES = 7
 
 
+class Garment(IntEnum):
+    """What a pixel shows. A coat is a TOP, and shorts are TROUSERS."""
+
+    BACKGROUND = 0
+    HAIR = 1
+    SKIN = 2
+    HAT = 3
+    TOP = 4
+    DRESS = 5
+    SKIRT = 6
+    TROUSERS = 7
+    SHOES = 8
+    BAG = 9
+    SCARF = 10
+
+
 class Limb(IntEnum):
     """Body parts, whichever side they are on. Hands and feet go with the lower limbs."""
 
@@ -88,4 +104,7 @@ def mirror_table(names: type[IntEnum]) -> np.ndarray:
 
 
 MIRRORED_KEYPOINT = mirror_table(Keypoint)
+FACE_POINTS = slice(Keypoint.NOSE, Keypoint.RIGHT_EAR + 1)
+LIMB_JOINTS = slice(Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_ANKLE + 1)
+"""The shoulders, elbows, wrists, hips, knees and ankles."""
 LIMB_OF_PART = np.array([0, 1, 2, 3, 3, 4, 4, 4, 4, 5, 5, 6, 6, 6, 6], np.uint8)

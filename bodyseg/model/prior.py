@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.storage import PathLike, cache_by_file, load_arrays, model_file, save_arrays
 from bodyseg.errors import BodysegError
 from bodyseg.model.density import (
     HORIZONTAL_CHANCE,
@@ -19,7 +20,6 @@ from bodyseg.model.density import (
 )
 from bodyseg.model.labels import VIEWPOINTS
 from bodyseg.model.scene import MAX_BANDS, SHAPE_SIZE, STATE_SIZE, Field, Scene, Stage
-from bodyseg.storage import PathLike, cache_by_file, load_arrays, model_file, save_arrays
 
 FORMAT, VERSION = "pose prior", 1
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.model.labels import Part
 from bodyseg.model.scene import MAX_BANDS, Field, Scene, Stage
 from bodyseg.model.shapes import (

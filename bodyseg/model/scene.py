@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.labels import VIEWPOINTS, Part
 from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, JOINTS, PARENT, PARTS
 

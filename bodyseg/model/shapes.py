@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.model.labels import Clothing, Part
 from bodyseg.model.scene import LENGTH_REACHES, Field, Stage
 from bodyseg.model.skeleton import FIRST_LEVEL, PARENT, Joint

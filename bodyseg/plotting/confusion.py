@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bodyseg.core.storage import PathLike
 from bodyseg.model.labels import VIEWPOINTS
-from bodyseg.storage import PathLike
 
 _FACING = {0: "front", 90: "right", 180: "back", 270: "left"}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from bodyseg.core.storage import PathLike, atomic_write
 from bodyseg.errors import BodysegError
 from bodyseg.model.renderer import CLOTHING_OF_CODE, render
 from bodyseg.model.scene import Scene
@@ -13,7 +14,6 @@ from bodyseg.plotting.overlay import draw_overlay
 from bodyseg.plotting.playback import played_levels
 from bodyseg.sampling.quantities import check_trace
 from bodyseg.sampling.trace import Trace
-from bodyseg.storage import PathLike, atomic_write
 
 SIDE = 360  # pixels along the photo's longer side
 FRAME_MILLISECONDS = 70

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.likelihood.canvas import TERMS, Canvas, Grid, Term, apply_draft, undo_draft
 from bodyseg.likelihood.marks import Marks, box_score, keypoint_score
 from bodyseg.likelihood.potentials import Cutter

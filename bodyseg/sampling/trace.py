@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bodyseg.core.storage import PathLike, load_arrays, save_arrays
 from bodyseg.errors import BodysegError
 from bodyseg.grids import softmax
+from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.likelihood.canvas import TERMS
 from bodyseg.model.labels import Box
 from bodyseg.model.scene import STATE_SIZE, Scene, Stage
-from bodyseg.storage import PathLike, load_arrays, save_arrays
 
 FORMAT, VERSION = "trace", 1
 STUCK_GAP = 40.0  # a chain this far below another in log-posterior gets 1/e of its share
@@ -80,6 +81,9 @@ class Origin(NamedTuple):
     box: Box  # in the photo
     settings: dict[str, Any]  # those that are plain values
     models_hash: str  # of the fitted models in use
+    hints: Hints = NO_HINTS  # in the photo
+    turn: int = 0  # see `Observation`
+    guessed: bool = False  # whether the box was found and not given
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +129,8 @@ class Trace:
         return states[rows.astype(int)].astype(float)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        about = {"origin": self.origin._asdict(), "stage": self.stage._asdict()}
+        origin = self.origin._asdict() | {"hints": self.origin.hints.to_json()}
+        about = {"origin": origin, "stage": self.stage._asdict()}
         arrays = {"about": np.array(json.dumps(about)), "levels": np.array(len(self.levels))}
         arrays |= {"picture": self.picture, "covered": self.covered, **self.checkpoint._asdict()}
         for number, level in enumerate(self.levels):
@@ -136,6 +141,7 @@ class Trace:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Trace":
         about = json.loads(str(arrays["about"]))
         origin = {k: tuple(v) if isinstance(v, list) else v for k, v in about["origin"].items()}
+        origin["hints"] = Hints.from_json(about["origin"].get("hints", {}))
         *warmup, samples = (
             LevelTrace(
                 int(arrays[f"level{number}"]),

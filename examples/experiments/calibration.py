@@ -10,8 +10,8 @@ from bodyseg import Clothing
 from bodyseg.datasets import IGNORE
 from bodyseg.evaluation import measures
 from bodyseg.grids import softmax
-from bodyseg.inference import read_out
 from bodyseg.likelihood.colours import to_lab
+from bodyseg.pipeline.reading import read_out
 from bodyseg.settings import make_settings
 from bodyseg.workers import Workers
 

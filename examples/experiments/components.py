@@ -21,11 +21,11 @@ from bodyseg.datasets import read_people
 from bodyseg.evaluation.people import select
 from bodyseg.grids import argmax, resample, sigmoid, softmax
 from bodyseg.images import Window, open_photo
-from bodyseg.inference import read_out, refined
 from bodyseg.learning.holdout import is_held_out
 from bodyseg.learning.readouts import examples_for, fit_readout
-from bodyseg.likelihood.readout import Readout
 from bodyseg.likelihood.weights import load_weights
+from bodyseg.pipeline.reading import read_out, refined
+from bodyseg.readout.linear import Readout
 from bodyseg.settings import make_settings
 from bodyseg.workers import Workers
 

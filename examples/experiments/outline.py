@@ -17,9 +17,9 @@ from scipy import ndimage
 
 import bodyseg
 from bodyseg.datasets import IGNORE, LabelledPhoto, read_scenes
-from bodyseg.enlarging import enlarge_mask
 from bodyseg.evaluation import measures
 from bodyseg.images import Window, open_photo
+from bodyseg.masks.enlarging import enlarge_mask
 from bodyseg.outline import refine_outline
 
 SHRINK = 3

@@ -13,12 +13,12 @@ import numpy as np
 from PIL import Image
 
 from bodyseg.datasets import NOT_PLACED, THIS_PERSON, VISIBLE, Person, read_people
+from bodyseg.datasets.occlusion import LabelledPicture
 from bodyseg.detectors.parts import PartModel, load_part_model
 from bodyseg.detectors.parts.layout import PARTS
 from bodyseg.evaluation.occluded import occluded_copy
 from bodyseg.learning.detector import bodies
 from bodyseg.learning.detector.examples import FIGURE, OCCLUDER, SHOWN, View, truth_of
-from bodyseg.learning.occlusion import Subject
 from bodyseg.model.labels import Keypoint
 
 NAMES = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -28,7 +28,7 @@ SHOULDERS, ELBOWS = ([PARTS.index(f"{s}_{n}") for s in ("left", "right")] for n 
 
 def true_states(model: PartModel, person: Person) -> np.ndarray:
     """Each part's occlusion state: the pattern whose mean occluder is nearest, or a hidden one."""
-    subject, mixtures = Subject.read(person), model.scorer.mixtures
+    subject, mixtures = LabelledPicture.read(person), model.scorer.mixtures
     labels = np.where(subject.mask == THIS_PERSON, FIGURE, 0)
     pasted = Image.open(person.mask.parents[1] / "occluder" / person.mask.name)
     labels[np.asarray(pasted) > 0] = OCCLUDER

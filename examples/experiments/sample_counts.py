@@ -19,9 +19,9 @@ from variants import (
 )
 
 from bodyseg.images import Window
-from bodyseg.inference import read_out
 from bodyseg.learning.body_fit import fit_body
 from bodyseg.model.scene import Field, Scene
+from bodyseg.pipeline.reading import read_out
 
 STEPS = (25, 100, 400, 1600, 6400)  # of each of eight chains, half of them warm-up
 NO_SEARCH = Variant(GENERATIVE, {"chains": 1, "warmup": 1, "steps": 1})

@@ -10,9 +10,10 @@ from bodyseg.datasets import read_people
 from bodyseg.evaluation import measures
 from bodyseg.evaluation.people import evaluate_people, select
 from bodyseg.images import open_photo
-from bodyseg.inference import look_at, plan_for, read_out, trace_of
 from bodyseg.likelihood.weights import Weights
-from bodyseg.observing import posterior_for
+from bodyseg.pipeline.observing import look_at
+from bodyseg.pipeline.person import plan_for, posterior_for, trace_of
+from bodyseg.pipeline.reading import read_out
 from bodyseg.sampling.levels import search
 from bodyseg.settings import Settings, make_settings
 from bodyseg.workers import Workers

@@ -14,10 +14,10 @@ from scipy import ndimage
 from bodyseg.cut import NEIGHBOURS, multilabel_cut
 from bodyseg.datasets import read_people
 from bodyseg.images import open_photo
-from bodyseg.inference import infer, look_at
 from bodyseg.model.renderer import render
 from bodyseg.model.shapes import ABSENT, SHAPE, SLOTS, build_shapes
-from bodyseg.observing import posterior_for
+from bodyseg.pipeline.observing import look_at
+from bodyseg.pipeline.person import infer, posterior_for
 from bodyseg.sampling.chain import Chain
 from bodyseg.sampling.metropolis import Run
 from bodyseg.sampling.posterior import Level

@@ -44,7 +44,8 @@ def run_stages(path, boxes, preset):
     """The seconds of decoding, of the model, of refinement and of writing."""
     from bodyseg.exports import write_outputs
     from bodyseg.images import open_photo
-    from bodyseg.outline import make_exclusive, refine_outline
+    from bodyseg.outline import refine_outline
+    from bodyseg.pipeline.crowd import make_exclusive
 
     clock = [time.process_time()]
     photo = open_photo(path)

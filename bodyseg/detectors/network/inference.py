@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from bodyseg.core.storage import PathLike, cache_by_file, model_file
 from bodyseg.detectors.evidence import Evidence
 from bodyseg.detectors.network.boxes import box_iou, distinct
 from bodyseg.detectors.network.canvas import (
@@ -18,7 +19,6 @@ from bodyseg.detectors.network.canvas import (
 )
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import MIRRORED_KEYPOINT, Box
-from bodyseg.storage import PathLike, cache_by_file, model_file
 
 FORMAT_VERSION = 1
 MAPS = ("keypoints", "figure", "occluder", "clothing", "limbs")

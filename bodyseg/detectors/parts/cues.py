@@ -5,8 +5,8 @@ Positions are fractions of the box: `across` for each column of cells and `down`
 
 import numpy as np
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.detectors.parts.hog import CELL
-from bodyseg.jit import lean_kernel
 
 COLOURS = 16**3
 LIGHTNESS = np.indices((16, 16, 16)).mean(0).ravel() / 10 - 0.7

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.detectors.parts.cues import (
     COLOURS,
     LIGHTNESS,
@@ -16,7 +17,6 @@ from bodyseg.detectors.parts.cues import (
     position,
 )
 from bodyseg.detectors.parts.hog import CELL, hog
-from bodyseg.jit import lean_kernel
 from bodyseg.model.labels import Box
 
 STATURE = 24
@@ -48,7 +48,7 @@ class Encoder(NamedTuple):
     skin: np.ndarray  # (COLOURS,) how much likelier a colour is on a face than elsewhere, 0 to 1
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     """The cells on which a part may be centred, at one scale."""
 
     appearance: np.ndarray  # (rows + 2 RIM, columns + 2 RIM, CHANNELS) int8
@@ -72,12 +72,12 @@ class Grid(NamedTuple):
     def to_cells(self, pixels: np.ndarray) -> np.ndarray:
         return pixels / self.cell - self.corner - 0.5
 
-    def crop(self, low: np.ndarray, high: np.ndarray) -> "Grid":
+    def crop(self, low: np.ndarray, high: np.ndarray) -> "CellGrid":
         """The cells from x, y `low` up to but not including `high`, as far as there are any."""
         (x0, y0), (x1, y1) = np.maximum(low, 0), np.minimum(high, self.shape[::-1])
         appearance = self.appearance[y0 : y1 + 2 * RIM, x0 : x1 + 2 * RIM].copy()
         context = self.context[y0:y1, x0:x1].copy()
-        return Grid(appearance, context, np.add(self.corner, (x0, y0)), self.cell)
+        return CellGrid(appearance, context, np.add(self.corner, (x0, y0)), self.cell)
 
     def patches(self) -> np.ndarray:
         """(cells, TEMPLATE) float32, in multiples of 1 / UNIT: what a filter multiplies."""
@@ -97,7 +97,7 @@ def box_cell_sizes(box: Box) -> list[float]:
     return sizes[:1] + [size for size in sizes[1:] if shorter / size >= _NARROWEST_BOX]
 
 
-def pyramid(image: Image.Image, smallest: float, encoder: Encoder) -> Iterator[Grid]:
+def pyramid(image: Image.Image, smallest: float, encoder: Encoder) -> Iterator[CellGrid]:
     """Grids for people from `smallest` pixels tall to twice the picture's height."""
     size = smallest / STATURE
     while size * STATURE <= 2 * image.height and size * WINDOW <= image.width:
@@ -111,7 +111,9 @@ def resample(image: Image.Image, cell_size: float) -> np.ndarray:
     return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
 
 
-def encode(image: Image.Image, cell_size: float, encoder: Encoder, box: Box | None = None) -> Grid:
+def encode(
+    image: Image.Image, cell_size: float, encoder: Encoder, box: Box | None = None
+) -> CellGrid:
     """The grid of a whole picture or, given a box, of the box and one cell around it."""
     pixels = resample(image, cell_size)
     gradients = hog(pixels)
@@ -137,7 +139,7 @@ def encode(image: Image.Image, cell_size: float, encoder: Encoder, box: Box | No
     _add_cell_means(colours, per_colour, features)
     appearance = np.zeros((rows + 2 * RIM, columns + 2 * RIM, CHANNELS), np.int8)
     appearance[RIM:-RIM, RIM:-RIM] = _quantised(features)
-    grid = Grid(appearance, _quantised(context), np.zeros(2, int), cell)
+    grid = CellGrid(appearance, _quantised(context), np.zeros(2, int), cell)
     if box is None:
         return grid
     return grid.crop(np.rint(low - 1).astype(int), np.rint(high + 1).astype(int))

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import lean_kernel
+from bodyseg.core.jit import lean_kernel
 
 CELL = 5
 """Pixels along a cell's side."""

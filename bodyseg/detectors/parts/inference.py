@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
 
 IMPOSSIBLE = np.float32(-1e9)
 """Stands for −∞, which would make NaN when one message is taken from a sum of them."""

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from bodyseg.core.storage import PathLike, load_arrays, model_file, save_arrays
 from bodyseg.detectors.evidence import Evidence
 from bodyseg.detectors.parts.features import (
     STATURE,
     TEMPLATE,
+    CellGrid,
     Encoder,
-    Grid,
     box_cell_sizes,
     encode,
     pyramid,
@@ -22,7 +23,7 @@ from bodyseg.detectors.parts.features import (
 from bodyseg.detectors.parts.inference import IMPOSSIBLE, Parse
 from bodyseg.detectors.parts.layout import PARTS, Mixtures
 from bodyseg.detectors.parts.reading import Averages, Calibration, Reading
-from bodyseg.detectors.parts.scoring import Links, Scorer, Weights
+from bodyseg.detectors.parts.scoring import Links, PartScorer, PartWeights
 from bodyseg.detectors.parts.search import (
     Candidate,
     Detection,
@@ -32,7 +33,6 @@ from bodyseg.detectors.parts.search import (
 )
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import Box
-from bodyseg.storage import PathLike, load_arrays, model_file, save_arrays
 
 MODEL_FILE = "detector.npz"
 _KIND, _VERSION = "part model", 1
@@ -46,7 +46,7 @@ class PartModel:
     """A trained occlusion-aware part model. `load_part_model` gives the shipped one."""
 
     encoder: Encoder
-    scorer: Scorer
+    scorer: PartScorer
     averages: Averages
     calibration: Calibration
 
@@ -107,7 +107,7 @@ class PartModel:
         kept = strongest_apart(found, self.scorer.mixtures)
         return [describe(self._read_around(one), image.size) for one in kept]
 
-    def box_grids(self, image: Image.Image, box: Box) -> list[Grid]:
+    def box_grids(self, image: Image.Image, box: Box) -> list[CellGrid]:
         """The grids on which a boxed person is looked for."""
         x0, y0, x1, y1 = box
         inside = (max(x0, 0), max(y0, 0), min(x1, image.width), min(y1, image.height))
@@ -121,7 +121,7 @@ class PartModel:
             raise BodysegError(f"the box {tuple(box)} is too small; crop the picture around it")
         return [encode(image, size, self.encoder, inside) for size in sizes]
 
-    def read_best(self, grids: list[Grid]) -> Reading:
+    def read_best(self, grids: list[CellGrid]) -> Reading:
         """Read the grid that holds the best placement."""
         parses = ((grid, self._parse(grid)) for grid in grids)
         return self._read(*max(parses, key=lambda pair: pair[1].root_scores.max()))
@@ -138,10 +138,10 @@ class PartModel:
                 arrays[_array_name(type(record), field)] = array
         save_arrays(path, _KIND, _VERSION, arrays)
 
-    def _parse(self, grid: Grid) -> Parse:
+    def _parse(self, grid: CellGrid) -> Parse:
         return self.scorer.parse(self.scorer.responses(grid), grid.shape)
 
-    def _read(self, grid: Grid, parse: Parse) -> Reading:
+    def _read(self, grid: CellGrid, parse: Parse) -> Reading:
         return Reading(grid, parse, self.scorer.mixtures, self.averages, self.calibration)
 
     def _read_around(self, found: Candidate) -> Reading:
@@ -170,7 +170,7 @@ def _read_model(path: Path, modified: int | None) -> PartModel:
         return record(*(arrays[_array_name(record, field)] for field in record._fields))
 
     mixtures = Mixtures(*arrays["mixtures"].tolist())
-    links, weights, averages = read(Links), read(Weights), read(Averages)
+    links, weights, averages = read(Links), read(PartWeights), read(Averages)
     parts, count, shapes = len(PARTS), mixtures.count, mixtures.shapes
     # The kernels do not check their indices.
     if (
@@ -181,11 +181,13 @@ def _read_model(path: Path, modified: int | None) -> PartModel:
         or not all(np.isfinite(array).all() for array in weights)
     ):
         raise BodysegError(f"{path} is damaged: its arrays do not fit its parts and mixtures")
-    return PartModel(read(Encoder), Scorer(mixtures, links, weights), averages, read(Calibration))
+    return PartModel(
+        read(Encoder), PartScorer(mixtures, links, weights), averages, read(Calibration)
+    )
 
 
 def _array_name(record: type, field: str) -> str:
-    return f"{record.__name__.lower()}.{field}"
+    return f"{record.__name__.lower().removeprefix('part')}.{field}"
 
 
 def _as_image(picture: np.ndarray) -> Image.Image:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bodyseg.detectors.evidence import USUAL_OCCLUSION
-from bodyseg.detectors.parts.features import UNIT, Grid
+from bodyseg.detectors.parts.features import UNIT, CellGrid
 from bodyseg.detectors.parts.inference import Parse
 from bodyseg.detectors.parts.layout import HAS_PART, OWNER, PARTS, Mixtures
 
@@ -51,7 +51,7 @@ class Reading:
 
     def __init__(
         self,
-        grid: Grid,
+        grid: CellGrid,
         parse: Parse,
         mixtures: Mixtures,
         averages: Averages,

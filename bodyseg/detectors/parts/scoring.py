@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.detectors.parts.features import TEMPLATE, UNIT, Grid
+from bodyseg.core.jit import lean_kernel
+from bodyseg.detectors.parts.features import TEMPLATE, UNIT, CellGrid
 from bodyseg.detectors.parts.inference import IMPOSSIBLE, Edges, Parse, Tree, padded_size
 from bodyseg.detectors.parts.layout import PARENT, Mixtures
-from bodyseg.jit import lean_kernel
 
 REACH = 9
 """The longest offset, in cells along an axis, between a part and its parent."""
@@ -21,7 +21,7 @@ class Links(NamedTuple):
     limits: np.ndarray  # (parts, shapes, shapes, 2, 2) least and greatest offset on each axis
 
 
-class Weights(NamedTuple):
+class PartWeights(NamedTuple):
     """What the SVM learns. A mixture's template is its shape's filter plus its pattern's."""
 
     filters: np.ndarray  # (parts, filters, TEMPLATE)
@@ -31,16 +31,16 @@ class Weights(NamedTuple):
     offset: np.ndarray  # (1,)
 
 
-class Scorer:
+class PartScorer:
     """Weights laid out for inference."""
 
-    def __init__(self, mixtures: Mixtures, links: Links, weights: Weights) -> None:
+    def __init__(self, mixtures: Mixtures, links: Links, weights: PartWeights) -> None:
         self.mixtures, self.links, self.weights = mixtures, links, weights
         self._filters = weights.filters.reshape(-1, TEMPLATE) / np.float32(UNIT)
         self._filter_pairs = np.stack([mixtures.shape_of, mixtures.shapes + mixtures.pattern_of], 1)
         self.tree = Tree(PARENT, mixtures.shape_of, Edges(self._bias(), self._springs()))
 
-    def responses(self, grid: Grid) -> np.ndarray:
+    def responses(self, grid: CellGrid) -> np.ndarray:
         """(parts, filters, cells): every filter at every cell, in one matrix product."""
         responses = (self._filters @ grid.patches().T).reshape(*self.weights.filters.shape[:2], -1)
         responses[0, : self.mixtures.shapes] += self.weights.offset

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from bodyseg.detectors.parts.features import Grid
+from bodyseg.detectors.parts.features import CellGrid
 from bodyseg.detectors.parts.inference import IMPOSSIBLE, Parse
 from bodyseg.detectors.parts.layout import Mixtures
 from bodyseg.detectors.parts.reading import MASK_DETAIL, Reading
@@ -43,11 +43,11 @@ class Detection:
 
 class Candidate(NamedTuple):
     score: float
-    grid: Grid
+    grid: CellGrid
     placement: np.ndarray
 
 
-def candidates(grid: Grid, parse: Parse, threshold: float) -> list[Candidate]:
+def candidates(grid: CellGrid, parse: Parse, threshold: float) -> list[Candidate]:
     """The best placement at each of the highest local peaks of the root's score."""
     by_mixture = parse.root_scores
     scores, mixtures = by_mixture.max(0), by_mixture.argmax(0)

@@ -9,13 +9,13 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, logsumexp
 
 from bodyseg.datasets import NOT_PLACED, VISIBLE
+from bodyseg.datasets.occlusion import values_at
 from bodyseg.detectors.parts.features import TEMPLATE, UNIT
 from bodyseg.detectors.parts.layout import CENTRES, HAS_PART, OWNER
 from bodyseg.detectors.parts.model import MASKED_POSES, PartModel
 from bodyseg.detectors.parts.reading import FLOOR, MASK_DETAIL, MASK_RIM, Calibration, Reading
-from bodyseg.detectors.parts.scoring import Scorer
+from bodyseg.detectors.parts.scoring import PartScorer
 from bodyseg.learning.detector.examples import FIGURE, OCCLUDER, Example, View
-from bodyseg.learning.occlusion import values_at
 
 UNCALIBRATED = Calibration(
     sharpness=np.array(10, np.float32),
@@ -32,7 +32,7 @@ _FEATURE_PULL = 50.0
 _ONE_CELL_IN = 3
 
 
-def zero_at_backgrounds(scorer: Scorer, backgrounds: Sequence[Example]) -> Scorer:
+def zero_at_backgrounds(scorer: PartScorer, backgrounds: Sequence[Example]) -> PartScorer:
     """Shift all scores so that few pieces of background reach 0.
 
     The SVM's own margin is no guide, since a fresh search beats the placements that it kept.
@@ -40,7 +40,7 @@ def zero_at_backgrounds(scorer: Scorer, backgrounds: Sequence[Example]) -> Score
     grids = (example.grids[0] for example in backgrounds)
     best = [scorer.parse(scorer.responses(grid), grid.shape).root_scores.max() for grid in grids]
     offset = scorer.weights.offset - np.float32(np.quantile(best, 1 - _FALSE_ALARMS))
-    return Scorer(scorer.mixtures, scorer.links, scorer.weights._replace(offset=offset))
+    return PartScorer(scorer.mixtures, scorer.links, scorer.weights._replace(offset=offset))
 
 
 def calibrate(model: PartModel, views: Sequence[View]) -> PartModel:

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.cluster.vq import kmeans2, vq
 
 from bodyseg.datasets import NOT_PLACED, VISIBLE
-from bodyseg.detectors.parts.features import Grid
+from bodyseg.detectors.parts.features import CellGrid
 from bodyseg.detectors.parts.layout import OWNER, PARENT, PARTS, Mixtures
 from bodyseg.detectors.parts.reading import MASK_SIDE, Averages
 from bodyseg.detectors.parts.scoring import REACH, Links
@@ -88,7 +88,7 @@ def count_links(placements: np.ndarray, mixtures: Mixtures) -> tuple[Links, np.n
 
 
 def average(
-    truths: Sequence[Truth], grids: Sequence[Grid], assigned: np.ndarray, mixtures: Mixtures
+    truths: Sequence[Truth], grids: Sequence[CellGrid], assigned: np.ndarray, mixtures: Mixtures
 ) -> Averages:
     """Each mixture's mean masks, and its keypoints' mean offsets and visibility."""
     keypoints = np.stack([truth.keypoints for truth in truths])

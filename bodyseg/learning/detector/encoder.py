@@ -7,9 +7,9 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from bodyseg.datasets import VISIBLE, Person
+from bodyseg.datasets.occlusion import values_at
 from bodyseg.detectors.parts import cues, features
 from bodyseg.detectors.parts.hog import HOG_CHANNELS, hog
-from bodyseg.learning.occlusion import values_at
 from bodyseg.model.labels import Keypoint
 
 _PEOPLE = 1000

@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from bodyseg.datasets import HIDDEN, NOT_PLACED, OTHER_PERSON, THIS_PERSON, VISIBLE, Person
+from bodyseg.datasets.occlusion import Cutout, LabelledPicture, occlude, values_at, visible_box
 from bodyseg.datasets.records import read_picture
-from bodyseg.detectors.parts.features import STATURE, Encoder, Grid, box_cell_sizes, encode
+from bodyseg.detectors.parts.features import STATURE, CellGrid, Encoder, box_cell_sizes, encode
 from bodyseg.detectors.parts.layout import CENTRES, HAS_PART, OWNER, PARTS
 from bodyseg.detectors.parts.reading import MASK_DETAIL, MASK_SIDE
 from bodyseg.learning.detector import bodies
-from bodyseg.learning.occlusion import Cutout, Subject, occlude, values_at, visible_box
 from bodyseg.model.labels import MIRRORED_KEYPOINT
 
 SHOWN, SELF_OCCLUDED, COVERED = range(3)
@@ -43,14 +43,14 @@ class Truth(NamedTuple):
 class Example(NamedTuple):
     """The grids of one picture. A background has no truth."""
 
-    grids: list[Grid]
+    grids: list[CellGrid]
     truth: Truth | None = None
 
 
 class View(NamedTuple):
     """One way of showing a person."""
 
-    subject: Subject
+    subject: LabelledPicture
     labels: np.ndarray  # (H, W) GROUND, FIGURE or OCCLUDER
     stature: float
     facing: np.ndarray
@@ -68,7 +68,7 @@ def views(
     person: Person, cutouts: Sequence[Cutout], synthetic: float, rng: np.random.Generator
 ) -> Iterator[View]:
     """Endless views of a usable person: mirrored in turn, a share of them behind a cutout."""
-    original = Subject.read(person)
+    original = LabelledPicture.read(person)
     stature = bodies.stature(original.keypoints)
     assert stature is not None
     original = original._replace(keypoints=bodies.completed(original.keypoints, stature))
@@ -127,16 +127,16 @@ def _level(stature: float, cell_sizes: list[float]) -> int | None:
     return level if _STATURES[0] <= in_cells[level] <= _STATURES[1] else None
 
 
-def _mirrored(subject: Subject) -> Subject:
+def _mirrored(subject: LabelledPicture) -> LabelledPicture:
     width = subject.mask.shape[1]
     keypoints = subject.keypoints[MIRRORED_KEYPOINT]
     keypoints[:, 0] = width - keypoints[:, 0]
     x0, y0, x1, y1 = subject.box
     image, mask = subject.image[:, ::-1].copy(), subject.mask[:, ::-1].copy()
-    return Subject(image, mask, keypoints, (width - x1, y0, width - x0, y1))
+    return LabelledPicture(image, mask, keypoints, (width - x1, y0, width - x0, y1))
 
 
-def _labels(subject: Subject) -> np.ndarray:
+def _labels(subject: LabelledPicture) -> np.ndarray:
     """Other people count as occluders if they lie over a hidden joint of this one."""
     labels = (subject.mask == THIS_PERSON).astype(np.uint8)
     hidden = subject.keypoints[subject.keypoints[:, 2] == HIDDEN]
@@ -145,7 +145,7 @@ def _labels(subject: Subject) -> np.ndarray:
     return labels
 
 
-def truth_of(view: View, grids: list[Grid], level: int) -> Truth:
+def truth_of(view: View, grids: list[CellGrid], level: int) -> Truth:
     """A view's labels on one of its grids."""
     grid, keypoints = grids[level], view.subject.keypoints
     pixels = CENTRES @ keypoints[:, :2]

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from bodyseg.core.storage import PathLike
 from bodyseg.datasets import Person, read_backgrounds, read_people
+from bodyseg.datasets.occlusion import Cutout, can_occlude, cut_out
 from bodyseg.detectors.parts.features import Encoder
 from bodyseg.detectors.parts.model import MODEL_FILE, PartModel
 from bodyseg.errors import BodysegError
@@ -20,8 +22,6 @@ from bodyseg.learning.detector.recipe import Recipe
 from bodyseg.learning.detector.training import Training, check_checkpoint
 from bodyseg.learning.facing import fit_facing
 from bodyseg.learning.holdout import is_held_out
-from bodyseg.learning.occlusion import Cutout, can_occlude, cut_out
-from bodyseg.storage import PathLike
 
 CHECKPOINT_FILE = "detector-checkpoint.npz"
 PEOPLE_A_MIXTURE = 5

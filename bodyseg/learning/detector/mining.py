@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bodyseg.detectors.parts.features import STATURE, Grid
+from bodyseg.detectors.parts.features import STATURE, CellGrid
 from bodyseg.detectors.parts.layout import PARTS
-from bodyseg.detectors.parts.scoring import Scorer
+from bodyseg.detectors.parts.scoring import PartScorer
 from bodyseg.learning.detector.examples import SHOWN, Example, Truth
 
 # The margin owed for each part that is wrong in each way.
@@ -19,7 +19,7 @@ _HIDDEN_REACH = 1.0  # cells that a hidden part may move from its label
 _EVERY_PART = np.arange(len(PARTS))
 
 
-def nearby_states(truth: Truth, grid: Grid, mixtures: np.ndarray) -> np.ndarray:
+def nearby_states(truth: Truth, grid: CellGrid, mixtures: np.ndarray) -> np.ndarray:
     """(parts, 9, 3): each part in its own mixture, on the cells near its labelled centre.
 
     A shown part keeps to the four nearest cells. A hidden one may go further, since what it
@@ -32,13 +32,13 @@ def nearby_states(truth: Truth, grid: Grid, mixtures: np.ndarray) -> np.ndarray:
     return np.dstack([np.repeat(mixtures[:, None], len(_STEPS), 1), cells]).astype(np.int16)
 
 
-def hardest_negative(scorer: Scorer, grid: Grid) -> np.ndarray:
+def hardest_negative(scorer: PartScorer, grid: CellGrid) -> np.ndarray:
     """The best placement on a background."""
     return scorer.parse(scorer.responses(grid), grid.shape).best()[1]
 
 
 def worst_mislabelling(
-    scorer: Scorer, example: Example, right: np.ndarray
+    scorer: PartScorer, example: Example, right: np.ndarray
 ) -> tuple[int, np.ndarray, float]:
     """The grid, placement and loss for which score + loss is highest on a person."""
     truth, mixtures = example.truth, scorer.mixtures
@@ -74,7 +74,7 @@ def worst_mislabelling(
     return max(found, key=lambda one: one[0])[1:]
 
 
-def _missed(grid: Grid, centres: np.ndarray, cell_size: float) -> np.ndarray:
+def _missed(grid: CellGrid, centres: np.ndarray, cell_size: float) -> np.ndarray:
     """(parts, cells): from 0 near each part's true centre to 1 far from it."""
     x, y = grid.to_cells(centres).T[..., None]
     rows, columns = grid.shape

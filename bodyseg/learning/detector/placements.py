@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, RIM, UNIT, WINDOW, Grid
-from bodyseg.detectors.parts.scoring import Weights
-from bodyseg.jit import inner_kernel, kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, kernel, lean_kernel
+from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, RIM, UNIT, WINDOW, CellGrid
+from bodyseg.detectors.parts.scoring import PartWeights
 
 _LINE = WINDOW * CHANNELS
 # How freely each kind of weight moves: its variance under the SVM's prior, a template's being 1.
@@ -28,7 +28,7 @@ class Pool(NamedTuple):
     layout: np.ndarray  # (grids, 3): start in each of the two, and columns
 
     @classmethod
-    def gather(cls, lists: Sequence[list[Grid]]) -> "Pool":
+    def gather(cls, lists: Sequence[list[CellGrid]]) -> "Pool":
         """Copy in the grids, replacing each in its list by a view, which frees its memory."""
         sizes = np.array([(g.appearance.size, g.context.size) for gs in lists for g in gs])
         columns = [grid.shape[1] for grids in lists for grid in grids]
@@ -42,7 +42,7 @@ class Pool(NamedTuple):
                     _move(grid.appearance, appearance[first:]),
                     _move(grid.context, context[second:]),
                 )
-                grids[level] = Grid(*views, grid.corner, grid.cell)
+                grids[level] = CellGrid(*views, grid.corner, grid.cell)
         return cls(appearance, context, layout)
 
 
@@ -77,7 +77,7 @@ def _line(weights: np.ndarray, features: np.ndarray, size: int, step: float) -> 
 
 @inner_kernel
 def _template(
-    weights: Weights, structure: Structure, pool: Pool, where: tuple, step: float
+    weights: PartWeights, structure: Structure, pool: Pool, where: tuple, step: float
 ) -> float:
     """`_line` over the template of one part, given as grid, part, mixture, x and y."""
     grid, part, mixture, x, y = where
@@ -97,7 +97,7 @@ def _template(
 
 
 @inner_kernel
-def _link(weights: Weights, structure: Structure, where: tuple, step: float) -> float:
+def _link(weights: PartWeights, structure: Structure, where: tuple, step: float) -> float:
     """The same for one edge, given as part, parent's mixture, mixture, dx and dy."""
     part, above, own, dx, dy = where
     shapes = part, structure.shape_of[above], structure.shape_of[own]
@@ -117,7 +117,7 @@ def _link(weights: Weights, structure: Structure, where: tuple, step: float) -> 
 
 @lean_kernel
 def visit(
-    weights: Weights,
+    weights: PartWeights,
     structure: Structure,
     pool: Pool,
     grid: int,
@@ -140,7 +140,7 @@ def visit(
 
 @kernel
 def relocate(
-    weights: Weights, structure: Structure, pool: Pool, grid: int, choices: np.ndarray
+    weights: PartWeights, structure: Structure, pool: Pool, grid: int, choices: np.ndarray
 ) -> np.ndarray:
     """The best placement among (parts, choices, 3) states, by one template for each state."""
     parts, count = choices.shape[:2]

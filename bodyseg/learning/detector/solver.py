@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.detectors.parts.scoring import Weights
-from bodyseg.jit import inner_kernel, lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
+from bodyseg.detectors.parts.scoring import PartWeights
 from bodyseg.learning.detector.placements import Pool, Structure, visit
 
 ABSENT = -1
@@ -38,10 +38,15 @@ class Solver:
     """Holds the weights, and moves them in place to the optimum for the constraints added."""
 
     def __init__(
-        self, weights: Weights, structure: Structure, pool: Pool, costs: np.ndarray, capacity: int
+        self,
+        weights: PartWeights,
+        structure: Structure,
+        pool: Pool,
+        costs: np.ndarray,
+        capacity: int,
     ) -> None:
         self.weights, self._structure, self._pool = weights, structure, pool
-        self._blank = Weights(*(np.zeros_like(array) for array in weights))
+        self._blank = PartWeights(*(np.zeros_like(array) for array in weights))
         self.count = 0
         self.constraints = Constraints(
             grids=np.full((capacity, 2), ABSENT),
@@ -74,7 +79,9 @@ class Solver:
 
 
 @inner_kernel
-def _difference(weights: Weights, data: tuple, rows: Constraints, row: int, step: float) -> float:
+def _difference(
+    weights: PartWeights, data: tuple, rows: Constraints, row: int, step: float
+) -> float:
     """`visit` for the first placement less the second."""
     total = 0.0
     for side in range(2):
@@ -87,7 +94,7 @@ def _difference(weights: Weights, data: tuple, rows: Constraints, row: int, step
 
 @lean_kernel
 def _ascend(
-    weights: Weights, blank: Weights, data: tuple, rows: Constraints, order: np.ndarray
+    weights: PartWeights, blank: PartWeights, data: tuple, rows: Constraints, order: np.ndarray
 ) -> None:
     for row in order:
         slack = rows.slacks[row]

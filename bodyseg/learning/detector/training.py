@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from bodyseg.core.storage import load_arrays, save_arrays
 from bodyseg.detectors.parts.features import TEMPLATE
 from bodyseg.detectors.parts.layout import PARENT, PARTS, Mixtures
-from bodyseg.detectors.parts.scoring import Scorer, Weights
+from bodyseg.detectors.parts.scoring import PartScorer, PartWeights
 from bodyseg.errors import BodysegError
 from bodyseg.learning.detector import mining
 from bodyseg.learning.detector.clusters import count_links
@@ -18,7 +19,6 @@ from bodyseg.learning.detector.examples import Example
 from bodyseg.learning.detector.placements import Pool, Structure, relocate
 from bodyseg.learning.detector.recipe import Recipe
 from bodyseg.learning.detector.solver import Solver
-from bodyseg.storage import load_arrays, save_arrays
 
 _KIND, _VERSION = "part model checkpoint", 1
 _CHECKPOINT_SECONDS = 60
@@ -52,13 +52,13 @@ class Training:
         weights = _generative_weights(mixtures, variance, probability)
         capacity = costs.size * recipe.passes
         self._solver = Solver(weights, self._structure, self._pool, costs.ravel(), capacity)
-        self._sums = Weights(*(np.zeros_like(array) for array in weights))
+        self._sums = PartWeights(*(np.zeros_like(array) for array in weights))
         rng = np.random.default_rng(recipe.seed)
         order = np.concatenate([rng.permutation(len(examples)) for _ in range(recipe.passes)])
         self._batches = np.array_split(order, -(-len(order) // _BATCH))
         self._done = 0
 
-    def run(self, checkpoint: Path, signature: str) -> Scorer:
+    def run(self, checkpoint: Path, signature: str) -> PartScorer:
         """Train, going on from `checkpoint` if it exists, and writing it every minute."""
         if checkpoint.exists():
             self._restore(checkpoint)
@@ -75,13 +75,13 @@ class Training:
                 counters = {"signature": signature, "done": self._done, "count": self._solver.count}
                 save_arrays(checkpoint, _KIND, _VERSION, self._state() | counters)
                 saved = time.monotonic()
-        mean = Weights(*(running / (total - first_averaged) for running in self._sums))
+        mean = PartWeights(*(running / (total - first_averaged) for running in self._sums))
         return self._scorer(mean)
 
-    def _scorer(self, weights: Weights) -> Scorer:
+    def _scorer(self, weights: PartWeights) -> PartScorer:
         """Fold the last bank of filters, which every part shares, into the others."""
         filters = weights.filters[:-1] + weights.filters[-1]
-        return Scorer(self._recipe.mixtures, self._links, weights._replace(filters=filters))
+        return PartScorer(self._recipe.mixtures, self._links, weights._replace(filters=filters))
 
     def _learn_from(self, batch: int) -> None:
         solver = self._solver
@@ -94,7 +94,7 @@ class Training:
         revisited = rng.permutation(earlier)[: _REVISITS * _BATCH]
         solver.ascend(np.concatenate([new, rng.permutation(np.concatenate([new, revisited]))]))
 
-    def _mine(self, scorer: Scorer, number: int, latent: bool) -> None:
+    def _mine(self, scorer: PartScorer, number: int, latent: bool) -> None:
         example, solver, first = self._examples[number], self._solver, self._first_grid[number]
         truth = example.truth
         if truth is None:
@@ -150,13 +150,13 @@ def _foreign(checkpoint: Path) -> BodysegError:
 
 def _generative_weights(
     mixtures: Mixtures, variance: np.ndarray, probability: np.ndarray
-) -> Weights:
+) -> PartWeights:
     """Blank templates, with the springs and biases of a Gaussian fit to the labels."""
     parts, patterns = len(PARTS), mixtures.patterns + 1
     springs = np.zeros((*probability.shape, 5), np.float32)
     springs[..., 0] = _PRIOR_SCALE * np.log(probability * mixtures.shapes)
     springs[..., 2::2] = -_PRIOR_SCALE / (2 * variance)
-    return Weights(
+    return PartWeights(
         filters=np.zeros((parts + 1, mixtures.filters, TEMPLATE), np.float32),
         springs=springs,
         pattern_bias=np.zeros((parts, patterns, patterns), np.float32),

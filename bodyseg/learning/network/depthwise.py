@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bodyseg.jit import lean_kernel
+from bodyseg.core.jit import lean_kernel
 
 
 @lean_kernel

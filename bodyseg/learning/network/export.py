@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from bodyseg.core.storage import atomic_write
 from bodyseg.detectors.network.canvas import CELL
 from bodyseg.detectors.network.inference import FORMAT_VERSION
-from bodyseg.storage import atomic_write
 
 LOWEST_LOG = -30.0
 

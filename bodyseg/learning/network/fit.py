@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from bodyseg.core.storage import PathLike
 from bodyseg.datasets import read_backgrounds, read_people, read_scenes
 from bodyseg.datasets.records import read_picture
 from bodyseg.detectors.network import Network
@@ -24,7 +25,6 @@ from bodyseg.learning.network.mistakes import find_mistakes
 from bodyseg.learning.network.models import FinderNetwork, PersonNetwork
 from bodyseg.learning.network.scenes import Scene, scene_batches, small_scene
 from bodyseg.learning.network.training import Training
-from bodyseg.storage import PathLike
 
 SMALL_CANVASES = np.array([(96, 192), (128, 160), (128, 128), (160, 128)])
 FINDER_SHARE = 0.14  # of the time

@@ -13,9 +13,9 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from bodyseg.core.storage import atomic_write
 from bodyseg.errors import BodysegError
 from bodyseg.learning.network.muon import Muon
-from bodyseg.storage import atomic_write
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 60

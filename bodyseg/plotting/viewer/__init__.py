@@ -4,11 +4,11 @@ import importlib.resources
 import json
 from string import Template
 
+from bodyseg.core.storage import PathLike, atomic_write
 from bodyseg.errors import BodysegError
 from bodyseg.plotting.viewer.content import page_content
 from bodyseg.sampling.quantities import check_trace
 from bodyseg.sampling.trace import Trace
-from bodyseg.storage import PathLike, atomic_write
 
 _SCRIPTS = ("content.js", "figure.js", "plots.js", "player.js")  # each uses those before it
 

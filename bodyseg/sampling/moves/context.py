@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.skeleton import IN_SUBTREE, JOINTS
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.labels import Part
 from bodyseg.model.scene import Field
 from bodyseg.model.shapes import JOINT_OF_LIMB

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.labels import Part
 from bodyseg.model.scene import Field
 from bodyseg.randomness import choose, normal, uniform

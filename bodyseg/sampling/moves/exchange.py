@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.density import Mixture, component_of, to_residual
 from bodyseg.model.scene import SHAPE_SIZE, Field
 from bodyseg.model.skeleton import Joint

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.scene import Stage
 from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, KEYPOINT_OF_JOINT, Joint
 from bodyseg.randomness import choose, choose_weighted, uniform

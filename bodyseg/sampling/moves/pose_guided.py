@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.scene import Field
 from bodyseg.model.skeleton import Joint
 from bodyseg.randomness import choose, normal, uniform

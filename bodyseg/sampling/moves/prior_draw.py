@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bodyseg.jit import inner_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.density import Mixture, component_of, from_residual, to_residual
 from bodyseg.model.scene import SHAPE_SIZE, Field
 from bodyseg.model.skeleton import IN_SUBTREE, JOINTS, Joint

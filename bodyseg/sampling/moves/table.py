@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from bodyseg.jit import lean_kernel
+from bodyseg.core.jit import lean_kernel
 from bodyseg.model.density import Mixture
 from bodyseg.model.scene import Stage
 from bodyseg.model.skeleton import FIRST_LEVEL

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.grids import Shape
-from bodyseg.jit import lean_kernel
 from bodyseg.model.labels import Clothing, Part
 from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, PART_OF_CODE, render
 from bodyseg.model.scene import Scene, Stage

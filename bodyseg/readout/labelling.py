@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.cut.expansion import contrast_weights, multilabel_cut
 from bodyseg.grids import Shape, argmax, resample, sigmoid, softmax
-from bodyseg.jit import lean_kernel
 from bodyseg.likelihood.colours import palette_indices
-from bodyseg.likelihood.local_colours import CELLS, colour_evidence
 from bodyseg.likelihood.observation import Observation
-from bodyseg.likelihood.readout import Features, Readout, class_biases
-from bodyseg.likelihood.silhouettes import Silhouettes
 from bodyseg.likelihood.weights import Weights
 from bodyseg.model.labels import LIMB_OF_PART, Clothing, Limb
+from bodyseg.readout.linear import Features, Readout, class_biases
+from bodyseg.readout.local_colours import CELLS, colour_evidence
+from bodyseg.readout.silhouettes import Silhouettes
 
 SHAPE_FLOOR = 0.01
 WIDE_BLUR = 4.0

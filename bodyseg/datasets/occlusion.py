@@ -24,7 +24,7 @@ class Cutout(NamedTuple):
     alpha: Image.Image
 
 
-class Subject(NamedTuple):
+class LabelledPicture(NamedTuple):
     """A labelled picture of one person: (H, W, 3) image, (H, W) mask and (19, 3) keypoints."""
 
     image: np.ndarray
@@ -33,7 +33,7 @@ class Subject(NamedTuple):
     box: Box
 
     @classmethod
-    def read(cls, person: Person) -> "Subject":
+    def read(cls, person: Person) -> "LabelledPicture":
         assert person.keypoints is not None
         return cls(person.read_image(), person.read_labels("mask"), person.keypoints, person.box)
 
@@ -49,7 +49,7 @@ def tight_box(figure: np.ndarray) -> tuple[int, int, int, int]:
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
 
 
-def visible_box(subject: Subject, source: str) -> Box:
+def visible_box(subject: LabelledPicture, source: str) -> Box:
     """The box that a labeller of this source would give an occluded person."""
     return subject.box if source in _BOXED_BY_JOINTS else tight_box(subject.mask == THIS_PERSON)
 
@@ -63,12 +63,12 @@ def cut_out(image: np.ndarray, mask: np.ndarray) -> Cutout:
 
 
 def occlude(
-    subject: Subject,
+    subject: LabelledPicture,
     cutouts: Sequence[Cutout],
     rng: np.random.Generator,
     cover: tuple[float, float] = (0.2, 0.5),
     stature: float | None = None,
-) -> tuple[Subject, np.ndarray] | None:
+) -> tuple[LabelledPicture, np.ndarray] | None:
     """Paste one of `cutouts` in front of a person.
 
     The occluder's feet go below the person's, and its size grows linearly with that drop,
@@ -109,11 +109,13 @@ def occlude(
     return None
 
 
-def _relabelled(subject: Subject, image: np.ndarray, occluder: np.ndarray) -> Subject:
+def _relabelled(
+    subject: LabelledPicture, image: np.ndarray, occluder: np.ndarray
+) -> LabelledPicture:
     keypoints = subject.keypoints.copy()
     keypoints[(keypoints[:, 2] == VISIBLE) & values_at(occluder, keypoints), 2] = HIDDEN
     mask = np.where(occluder, np.uint8(OTHER_PERSON), subject.mask)
-    return Subject(image, mask, keypoints, subject.box)
+    return LabelledPicture(image, mask, keypoints, subject.box)
 
 
 def values_at(labels: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.grids import resample
-from bodyseg.jit import lean_kernel
 from bodyseg.likelihood.canvas import BODY_REGIONS, REGION_OF_CLOTHING
 from bodyseg.likelihood.colours import PALETTE_SIZE
 

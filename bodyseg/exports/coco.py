@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bodyseg.images import Photo
+from bodyseg.masks.regions import Region, cancel_pairs
 from bodyseg.model.labels import Keypoint
 from bodyseg.plotting.overlay import BONES
-from bodyseg.regions import Region, cancel_pairs
 from bodyseg.result import Result
 
 _COCO_KEYPOINTS = 17

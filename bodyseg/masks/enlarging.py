@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.images import Window
-from bodyseg.jit import lean_kernel
-from bodyseg.regions import Region
+from bodyseg.masks.regions import Region
 
 # However a pixel's neighbours vote, its centre keeps its label by this much: thin limbs survive.
 _OWN_LABEL_MARGIN = 0.1

@@ -1,44 +1,20 @@
-"""Reading photos, and cutting windows from them."""
+"""A photo, upright and in sRGB, at every resolution."""
 
 import math
 import os
 import reprlib
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from bodyseg.decoding import PHOTO_SUFFIXES, decode_array, decode_file, decode_image
+from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
+from bodyseg.images.decoding import decode_array, decode_file, decode_image
+from bodyseg.images.windows import Window
 from bodyseg.model.labels import Box
-from bodyseg.storage import PathLike
-
-__all__ = ["PHOTO_SUFFIXES", "ImageLike", "Photo", "Window", "open_photo"]
 
 ImageLike = PathLike | Image.Image | np.ndarray
-
-
-class Window(NamedTuple):
-    """A rectangle of whole photo pixels, and the size of the picture that it is resampled to."""
-
-    x0: int
-    y0: int
-    x1: int
-    y1: int
-    width: int
-    height: int
-
-    @property
-    def zoom(self) -> np.ndarray:
-        """Picture pixels per photo pixel, in x and y."""
-        return np.array([self.width / (self.x1 - self.x0), self.height / (self.y1 - self.y0)])
-
-    def to_picture(self, points: np.ndarray) -> np.ndarray:
-        return (points - (self.x0, self.y0)) * self.zoom
-
-    def to_photo(self, points: np.ndarray) -> np.ndarray:
-        return points / self.zoom + (self.x0, self.y0)
 
 
 class Photo:

@@ -7,11 +7,11 @@ import numpy as np
 
 from bodyseg.grids import sigmoid
 from bodyseg.images import Photo, Window
-from bodyseg.inference import plan_for
-from bodyseg.likelihood.silhouettes import average_renderings
 from bodyseg.model.labels import Box
 from bodyseg.model.scene import STATE_SIZE
-from bodyseg.observing import observe, posterior_for
+from bodyseg.pipeline.observing import observe
+from bodyseg.pipeline.person import plan_for, posterior_for
+from bodyseg.readout.silhouettes import average_renderings
 from bodyseg.sampling.levels import search
 from bodyseg.settings import Settings
 

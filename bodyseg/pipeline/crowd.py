@@ -2,14 +2,15 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from bodyseg.images import Photo
-from bodyseg.inference import Subject, infer, look_at, refined
-from bodyseg.model.labels import Box
-from bodyseg.outline import make_exclusive
+from bodyseg.masks.regions import Region
+from bodyseg.pipeline.observing import Subject
+from bodyseg.pipeline.person import infer
+from bodyseg.pipeline.reading import refined
 from bodyseg.result import Result
 from bodyseg.settings import Settings
 
@@ -18,14 +19,13 @@ CLEAR_LEAD = 0.05  # in mean probability over the disputed pixels
 
 
 def segment_together(
-    photo: Photo, boxes: Sequence[Box], settings: Settings, seed: int
+    photo: Photo, subjects: Sequence[Subject], settings: Settings, seed: int
 ) -> list[Result]:
-    """A result for each box, in their order. No pixel belongs to two people.
+    """A result for each subject, in their order. No pixel belongs to two people.
 
     Everyone is first seen alone, which settles their depths. Then, from front to back, each
     person whom others cover is sampled again with those pixels known to be hidden.
     """
-    subjects = [look_at(photo, box, settings) for box in boxes]
     results = [infer(subject, settings, seed) for subject in subjects]
     order = front_to_back(results)
     for depth, person in enumerate(order):
@@ -73,3 +73,23 @@ def _seen_from(result: Result, other: Result, values: np.ndarray) -> np.ndarray:
     cells = np.floor(theirs.to_picture(mine.to_photo(steps))).clip(-1, values.shape[::-1])
     cells = cells.astype(int) + 1
     return np.pad(values, 1)[np.ix_(cells[: mine.height, 1], cells[: mine.width, 0])]
+
+
+def make_exclusive(results: Iterable[Result]) -> list[Result]:
+    """Give each pixel to the first of the results, ordered front to back, that claims it.
+
+    What a person loses becomes part of their `occluder`.
+    """
+    exclusive: list[Result] = []
+    for result in results:
+        region, taken = result.region, result.taken or Region.empty(result.size)
+        for in_front in exclusive:
+            if _windows_meet(in_front, result):
+                taken |= region & in_front.region
+        exclusive.append(dataclasses.replace(result, taken=taken) if taken else result)
+    return exclusive
+
+
+def _windows_meet(first: Result, second: Result) -> bool:
+    a, b = first.maps.window, second.maps.window
+    return a.x0 < b.x1 and b.x0 < a.x1 and a.y0 < b.y1 and b.y0 < a.y1

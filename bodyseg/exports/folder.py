@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bodyseg.coco_export import to_coco
-from bodyseg.edge_band import soft_alpha
-from bodyseg.enlarging import enlarge_values, paint_labels
+from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
+from bodyseg.exports.coco import to_coco
 from bodyseg.images import ImageLike, Photo, open_photo
+from bodyseg.masks.edge_band import soft_alpha
+from bodyseg.masks.enlarging import enlarge_values, paint_labels
+from bodyseg.masks.regions import Region
 from bodyseg.model.labels import LIMB_OF_PART, VIEWPOINTS, Keypoint
 from bodyseg.plotting import palette
 from bodyseg.plotting.overlay import draw_overlay
-from bodyseg.regions import Region
 from bodyseg.result import Result
-from bodyseg.storage import PathLike
 
 PEOPLE_FORMAT_VERSION = 1
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
-from bodyseg.storage import PathLike
 
 MAX_PIXELS = 150_000_000
 

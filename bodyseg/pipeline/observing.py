@@ -1,43 +1,54 @@
-"""From a photo and a box to the posterior that the settings describe."""
+"""From a photo and a box to all that the detectors see there."""
 
 import hashlib
-import math
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.storage import cache_by_file, model_file
 from bodyseg.detectors.evidence import Evidence, checked
-from bodyseg.images import Photo, Window
+from bodyseg.hints import NO_HINTS, Hints
+from bodyseg.images import Photo, window_around
 from bodyseg.likelihood import colours, weights
 from bodyseg.likelihood.observation import Observation
 from bodyseg.model.labels import Box
-from bodyseg.model.prior import load_prior, prior_name
-from bodyseg.sampling.posterior import Posterior
+from bodyseg.model.prior import prior_name
+from bodyseg.sampling.trace import Origin
 from bodyseg.settings import Settings
-from bodyseg.storage import cache_by_file, model_file
-
-MARGIN = 0.12  # of the box's longer side, all round
 
 
-def window_around(photo: Photo, box: Box, working_size: int) -> Window:
-    size = max(box[2] - box[0], box[3] - box[1])
-    x0, y0 = (max(math.floor(side - MARGIN * size), 0) for side in box[:2])
-    x1, y1 = (
-        min(math.ceil(s + MARGIN * size), end) for s, end in zip(box[2:], photo.size, strict=True)
+class Subject(NamedTuple):
+    """One boxed person in a photo, and what the detectors saw of them."""
+
+    observation: Observation
+    origin: Origin
+
+
+def look_at(photo: Photo, box: Box, settings: Settings, hints: Hints = NO_HINTS) -> Subject:
+    window = window_around(photo.size, box, settings.working_size)
+    observation = observe(
+        photo.picture(window), window.box_in_picture(box), settings, hints.mapped(window.to_picture)
     )
-    width, height = (max(round(side * working_size / size), 8) for side in (x1 - x0, y1 - y0))
-    return Window(x0, y0, x1, y1, width, height)
+    about = (
+        photo.name,
+        photo.size,
+        window[:4],
+        box,
+        settings.plain_values(),
+        models_hash(settings),
+    )
+    return Subject(observation, Origin(*about, hints))
 
 
-def box_in_picture(window: Window, box: Box) -> Box:
-    x0, y0, x1, y1 = window.to_picture(np.reshape(box, (2, 2))).ravel().tolist()
-    return x0, y0, x1, y1
-
-
-def observe(picture: np.ndarray, box: Box | None, settings: Settings) -> Observation:
+def observe(
+    picture: np.ndarray, box: Box | None, settings: Settings, hints: Hints = NO_HINTS
+) -> Observation:
     """Run the detectors on a window's picture. Without a box there is nothing to show them."""
     table = colours.load_colour_table(settings.model, settings.priors)
-    return Observation(picture, box, table, _detect(picture, box, settings) if box else {})
+    return Observation(
+        picture, box, table, _detect(picture, box, settings) if box else {}, hints=hints
+    )
 
 
 def _detect(picture: np.ndarray, box: Box, settings: Settings) -> dict[str, Evidence]:
@@ -57,19 +68,6 @@ def _detect(picture: np.ndarray, box: Box, settings: Settings) -> dict[str, Evid
         name = f"detectors[{index}]"
         evidence[name] = checked(detector(picture.copy(), box), name)
     return evidence
-
-
-def posterior_for(
-    observation: Observation, settings: Settings, trial: weights.Weights | None = None
-) -> Posterior:
-    """The posterior under the fitted weights or, while they are being fitted, under `trial`."""
-    return Posterior(
-        observation,
-        load_prior(settings.model, settings.priors),
-        trial or weights.load_weights(settings.configuration, settings.priors),
-        plain=settings.model == "paper",
-        likelihood=settings.likelihood,
-    )
 
 
 def models_hash(settings: Settings) -> str:

@@ -4,12 +4,12 @@ import numpy as np
 
 from bodyseg.grids import sigmoid
 from bodyseg.likelihood.observation import Observation
-from bodyseg.likelihood.readout import Features, Readout
-from bodyseg.likelihood.silhouettes import Silhouettes
 from bodyseg.model.labels import MIRRORED_KEYPOINT, Keypoint, Part
 from bodyseg.model.renderer import IS_HIDDEN, PART_OF_CODE
 from bodyseg.model.scene import Field, keypoints_of
 from bodyseg.model.skeleton import FACE_TURNS
+from bodyseg.readout.linear import Features, Readout
+from bodyseg.readout.silhouettes import Silhouettes
 
 COOLING = 0.5
 BANDWIDTH = 0.07  # of the mode's kernel, as a share of the box's longer side

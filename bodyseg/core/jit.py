@@ -18,7 +18,7 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from bodyseg\.([\w.]+) import", re.MULTILINE)
 _OPTIONS: dict[str, Any] = {
     "cache": True,

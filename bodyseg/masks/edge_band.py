@@ -7,8 +7,8 @@ import maxflow
 import numpy as np
 from PIL import Image
 
-from bodyseg.jit import inner_kernel, lean_kernel
-from bodyseg.regions import Region
+from bodyseg.core.jit import inner_kernel, lean_kernel
+from bodyseg.masks.regions import Region
 
 _TILE = 160
 _MARGIN = 6  # context around a tile; it covers the reach of the blur and of the colour samples

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from bodyseg.enlarging import enlarge_mask, enlarge_values, paint_labels
+from bodyseg.core.storage import Archive, PathLike, load_arrays, save_arrays
 from bodyseg.errors import BodysegError
 from bodyseg.images import Window
+from bodyseg.masks.enlarging import enlarge_mask, enlarge_values, paint_labels
+from bodyseg.masks.regions import Region
 from bodyseg.model.labels import LIMB_OF_PART, VIEWPOINTS, Box
 from bodyseg.model.scene import Scene
 from bodyseg.plotting.overlay import draw_overlay, show_overlay
-from bodyseg.regions import Region
 from bodyseg.sampling.trace import Trace
-from bodyseg.storage import Archive, PathLike, load_arrays, save_arrays
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,7 @@
+"""Who gets the cores."""
+
+import numpy  # noqa: F401  (the controller sees only the libraries that are loaded)
+from threadpoolctl import ThreadpoolController
+
+# The matrices are small, and idle BLAS threads would spin on the cores that the chains need.
+one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")

@@ -1,0 +1,15 @@
+"""Reading photos, and cutting windows from them."""
+
+from bodyseg.images.decoding import PHOTO_SUFFIXES
+from bodyseg.images.photo import ImageLike, Photo, open_photo
+from bodyseg.images.windows import MARGIN, Window, window_around
+
+__all__ = [
+    "MARGIN",
+    "PHOTO_SUFFIXES",
+    "ImageLike",
+    "Photo",
+    "Window",
+    "open_photo",
+    "window_around",
+]

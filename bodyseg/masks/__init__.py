@@ -1,0 +1,1 @@
+"""Masks as runs of pixels, and enlarging them to the photo's resolution."""

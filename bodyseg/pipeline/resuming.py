@@ -1,0 +1,59 @@
+"""Carrying a run on from its trace."""
+
+import dataclasses
+from typing import Any
+
+from bodyseg.core.threads import one_blas_thread
+from bodyseg.errors import BodysegError
+from bodyseg.images import ImageLike, Window, open_photo
+from bodyseg.pipeline.observing import models_hash, observe
+from bodyseg.pipeline.person import plan_for, posterior_for, trace_of
+from bodyseg.pipeline.reading import read_out, refined
+from bodyseg.result import Result
+from bodyseg.sampling.levels import Search, extend
+from bodyseg.sampling.trace import Trace
+from bodyseg.settings import Settings
+
+
+@one_blas_thread
+def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides: Any) -> Result:
+    """Carry a run on, with the result that one run of that many more `steps` would have had.
+
+    Parameters
+    ----------
+    trace : a `Result.trace`, or one from `load_trace`.
+    image : the photo, if the outline is to be refined; a trace holds only a small window of it.
+    **overrides : `priors` and `detectors` if the run had them, since a trace does not store them;
+        and `threads`.
+    """
+    if extra := set(overrides) - {"priors", "detectors", "threads"}:
+        raise BodysegError(f"a run keeps its settings, so {min(extra)!r} cannot be given")
+    origin, stored = trace.origin, dict(trace.origin.settings)
+    own_detectors = stored.pop("detectors")
+    settings = Settings(**stored | overrides | {"steps": steps})  # type: ignore[arg-type]
+    if len(settings.detectors) != own_detectors:
+        raise BodysegError(
+            f"this run had {own_detectors} detectors of your own; give the same ones"
+        )
+    if models_hash(settings) != origin.models_hash:
+        raise BodysegError("this run was made with other fitted models; give the same `priors`")
+    photo = None if image is None else open_photo(image)
+    if photo and photo.size != origin.photo_size:
+        raise BodysegError(f"this run's photo was {origin.photo_size} pixels, not {photo.size}")
+
+    window = Window(*origin.window, *trace.picture.shape[1::-1])  # type: ignore[call-arg]
+    observation = observe(
+        trace.picture,
+        window.box_in_picture(origin.box),
+        settings,
+        origin.hints.mapped(window.to_picture),
+    )
+    if trace.covered.any():
+        observation = dataclasses.replace(observation, covered=trace.covered)
+    posterior = posterior_for(observation, settings)
+    found = extend(
+        posterior, plan_for(settings), Search(trace.warmup, trace.samples, trace.checkpoint)
+    )
+    origin = origin._replace(settings=origin.settings | {"steps": int(found.checkpoint.taken[0])})
+    result = read_out(posterior, trace_of(posterior, found, origin))
+    return refined(photo, result, settings) if photo else result

@@ -1,0 +1,13 @@
+"""The one scene that a result gives."""
+
+import numpy as np
+
+from bodyseg.model.scene import Field, Scene
+from bodyseg.sampling.trace import Trace
+
+
+def typical_best(trace: Trace) -> Scene:
+    """The best sample, with the posterior's median lengths of sleeve and trouser."""
+    scene, lengths = trace.best, slice(Field.SLEEVE, Field.TROUSER + 1)
+    scene.state[lengths] = np.median(trace.samples.states[..., lengths], axis=(0, 1))
+    return scene
