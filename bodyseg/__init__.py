@@ -9,4 +9,4 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Lazy, so that `bodyseg --help` does not wait for numba. The names are in __init__.pyi.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.1.0"
+__version__ = "0.2.0"
