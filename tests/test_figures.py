@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import bodyseg
-from bodyseg import BodysegError, Clothing, Keypoint, Part
+from bodyseg import BodysegError, Clothing, Garment, Keypoint, Part
 from bodyseg.model.renderer import CLOTHING_OF_CODE, PART_OF_CODE, render
 from bodyseg.plotting.bodies import plot_generated, plot_prior
 from bodyseg.plotting.chains import plot_poses, plot_trace
 from bodyseg.plotting.gif import FRAME_MILLISECONDS, save_gif
-from bodyseg.plotting.palette import CLOTHING_COLOURS
+from bodyseg.plotting.legend import draw_legend
+from bodyseg.plotting.overlay import draw_overlay
+from bodyseg.plotting.palette import CHAIN_COLOURS, CLOTHING_COLOURS, GARMENT_COLOURS
 from bodyseg.plotting.playback import WARMUP_FRAMES
 from bodyseg.plotting.potentials import plot_potentials
 
@@ -85,6 +87,40 @@ def test_gif_plays_every_level_of_the_chosen_chain(result, tmp_path):
             gif.seek(expected - 1)
             last_frames.append(np.asarray(gif.convert("RGB"), float))
     assert (np.abs(last_frames[0] - last_frames[1]).max(axis=-1) > 40).mean() > 0.02
+
+
+def test_each_garment_and_chain_has_a_colour_of_its_own():
+    assert len(np.unique(GARMENT_COLOURS, axis=0)) == len(GARMENT_COLOURS) == len(Garment)
+    assert len(np.unique(CHAIN_COLOURS, axis=0)) == len(CHAIN_COLOURS)
+
+
+def test_the_legend_names_what_is_there_and_keeps_off_the_people():
+    clothing = np.zeros((300, 400), np.uint8)
+    clothing[:, :200], clothing[:150] = Clothing.LOWER, Clothing.HAIR
+    canvas = Image.new("RGB", (400, 300))
+    draw_legend(canvas, clothing)
+    drawn = np.asarray(canvas)
+    assert not drawn[clothing > 0].any()
+    named = [kind for kind in Clothing if kind and (drawn == CLOTHING_COLOURS[kind]).all(-1).any()]
+    assert set(named) - {Clothing.ARMS, Clothing.LEGS} == {Clothing.HAIR, Clothing.LOWER}
+
+
+@pytest.mark.parametrize(("side", "kind"), [(60, Clothing.HAIR), (400, Clothing.BACKGROUND)])
+def test_a_tiny_or_empty_picture_gets_no_legend(side, kind):
+    canvas = Image.new("RGB", (side, side))
+    draw_legend(canvas, np.full((side, side), kind, np.uint8))
+    assert canvas.getbbox() is None
+
+
+def test_joints_far_beyond_the_frame_do_not_thicken_the_pose():
+    pose, drawn = np.tile([100.0, 100, 1], (len(Keypoint), 1)), []
+    for depth in (400, 40_000):
+        pose[Keypoint.LEFT_KNEE : Keypoint.NECK, 1] = depth
+        canvas = Image.new("RGB", (200, 200))
+        draw_overlay(canvas, np.zeros((200, 200), np.uint8), [pose])
+        drawn.append(np.asarray(canvas))
+    np.testing.assert_array_equal(*drawn)
+    assert drawn[0][-1].any(axis=-1).sum() == 1
 
 
 def test_bad_arguments_are_named(result, tmp_path):

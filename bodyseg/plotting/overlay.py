@@ -49,19 +49,25 @@ def draw_overlay(canvas: Image.Image, clothing: np.ndarray, poses: list[np.ndarr
             tint = strip.convert("RGBA")
             canvas.paste(tint, (used[0], top + used[1]), tint)
     for keypoints in poses:
-        _draw_pose(ImageDraw.Draw(canvas), keypoints)
+        _draw_pose(canvas, keypoints)
 
 
-def _draw_pose(pen: ImageDraw.ImageDraw, keypoints: np.ndarray) -> None:
-    """Hidden joints are dark, and the bones that reach them thin."""
-    points = [(float(x) - 0.5, float(y) - 0.5) for x, y in keypoints[:, :2]]
-    visible = keypoints[:, 2] >= 0.5
-    stroke = max(1, round(float(np.ptp(keypoints[:, :2], axis=0).max()) / 220))
+def _draw_pose(canvas: Image.Image, keypoints: np.ndarray) -> None:
+    """Hidden joints are dark, and the bones that reach them thin.
+
+    A joint beyond the frame counts as hidden, and a bone between two such joints is left out.
+    """
+    places = keypoints[:, :2]
+    inside = np.logical_and.reduce((places >= 0) & (places <= canvas.size), axis=1)
+    visible = inside & (keypoints[:, 2] >= 0.5)
+    stroke = max(1, round(float(np.ptp(places.clip(0, canvas.size), axis=0).max()) / 220))
+    pen, points = ImageDraw.Draw(canvas), [(float(x) - 0.5, float(y) - 0.5) for x, y in places]
     for start, end, colour in BONES:
-        width = stroke if visible[start] and visible[end] else (stroke + 2) // 3
-        pen.line([points[start], points[end]], _INK, width + 2 * ((stroke + 1) // 3))
-        pen.line([points[start], points[end]], colour, width)
-    for joint in sorted({joint for bone in BONES for joint in bone[:2]}):
+        if inside[start] or inside[end]:
+            width = stroke if visible[start] and visible[end] else (stroke + 2) // 3
+            pen.line([points[start], points[end]], _INK, width + 2 * ((stroke + 1) // 3))
+            pen.line([points[start], points[end]], colour, width)
+    for joint in sorted({joint for bone in BONES for joint in bone[:2] if inside[joint]}):
         fill, rim = (MIDDLE_COLOUR, _INK) if visible[joint] else (_INK, MIDDLE_COLOUR)
         pen.circle(points[joint], 1.4 * stroke, fill, rim, (stroke + 2) // 3)
 
