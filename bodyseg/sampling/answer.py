@@ -46,4 +46,5 @@ class Answer(NamedTuple):
         """None for a trace that was saved without one."""
         if "answer_clothing" not in arrays:
             return None
-        return cls(arrays["answer_clothing"] > 0, *(arrays[f"answer_{name}"] for name in _STORED))
+        probability, clothing, parts, keypoints = (arrays[f"answer_{name}"] for name in _STORED)
+        return cls(clothing > 0, probability, clothing, parts, keypoints)
