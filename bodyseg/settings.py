@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bodyseg.core.storage import PathLike
+from bodyseg.core.storage import PathLike, model_file
 from bodyseg.detectors.evidence import Detector
 from bodyseg.errors import BodysegError
+from bodyseg.model.models import MODELS, Model
+from bodyseg.sampling.levels import THOROUGH_STEPS
 
 _CHOICES = {
     "likelihood": ("rendered", "cut"),
-    "model": ("default", "paper"),
+    "model": tuple(MODELS),
     "network_size": ("large", "small"),
 }
 _FLAGS = ("network", "detector", "mirror", "refine")
@@ -90,13 +92,22 @@ class Settings:
             isinstance(self.priors, str | os.PathLike) and Path(self.priors).is_dir()
         ):
             raise BodysegError(f"priors must be a folder, and {self.priors} is not one")
+        if self.priors is not None and not any(map(_is_model_file, Path(self.priors).iterdir())):
+            raise BodysegError(
+                f"the priors folder {self.priors} holds no fitted model, such as pose.npz or "
+                "weights.json; give the folder that `bodyseg fit` wrote"
+            )
+
+    @property
+    def body_model(self) -> Model:
+        return MODELS[self.model]
 
     @property
     def configuration(self) -> str:
         """Which set of fitted weights applies."""
         if self.network:
-            return "network"
-        return "paper" if self.model == "paper" else "parts" if self.detector else "generative"
+            return "small" if self.network_size == "small" else "network"
+        return self.body_model.configuration or ("parts" if self.detector else "generative")
 
     def plain_values(self) -> dict[str, Any]:
         """The settings that a trace stores: no paths, and of the user's detectors their number."""
@@ -105,6 +116,12 @@ class Settings:
         choices = {name: getattr(self, name) for name in _CHOICES}
         others = {"refine_above": float(self.refine_above), "detectors": len(self.detectors)}
         return {**values, **flags, **choices, **others}
+
+
+def _is_model_file(path: Path) -> bool:
+    """Any network counts, since earlier releases named theirs otherwise."""
+    shipped = model_file(path.name).is_file() and path.suffix in (".npz", ".json")
+    return shipped or path.suffix == ".onnx"
 
 
 PRESETS = {
@@ -119,7 +136,7 @@ PRESETS = {
         refine_above=2.5,
     ),
     "balanced": Settings(),
-    "thorough": Settings(chains=6, warmup=4000, steps=70_000),
+    "thorough": Settings(chains=6, warmup=4000, steps=THOROUGH_STEPS),
     "paper": Settings(
         network=False,
         detector=False,

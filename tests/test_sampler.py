@@ -7,11 +7,13 @@ import pytest
 from scipy import special, stats
 
 from bodyseg import Evidence, Keypoint
-from bodyseg.likelihood.canvas import CONCENTRATION, REGION_OF_CODE, UNSEEN, Plane, Term
+from bodyseg.likelihood.canvas import CONCENTRATION, REGION_OF_CODE, UNSEEN, Plane
 from bodyseg.likelihood.colours import PALETTE_SIZE, load_colour_table
 from bodyseg.likelihood.observation import Observation
+from bodyseg.likelihood.terms import Term
 from bodyseg.likelihood.weights import Weights, load_weights
 from bodyseg.model.labels import LIMB_OF_PART
+from bodyseg.model.models import MODELS
 from bodyseg.model.prior import load_prior
 from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, IS_OCCLUDER, PART_OF_CODE, render
 from bodyseg.model.scene import Field, Scene, Stage, keypoints_of
@@ -78,7 +80,7 @@ def test_incremental_scores_equal_scores_from_scratch(model, likelihood, level):
     observation = dataclasses.replace(observation, evidence={"noise": noise}, covered=covered)
     # Hot, and with the occluder free, so that every kind of move gets accepted.
     weights = Weights(temperature=30, occluder=0)
-    options = {"plain": model == "paper", "likelihood": likelihood}
+    options = {"model": MODELS[model], "likelihood": likelihood}
     posterior = Posterior(observation, load_prior(model), weights, **options)
     chain, fresh = (Chain(posterior, new_stream(random)) for _ in range(2))
     for each in (chain, fresh):
@@ -91,7 +93,9 @@ def test_incremental_scores_equal_scores_from_scratch(model, likelihood, level):
         codes = render(scene, posterior.stage, grid.colours.shape, level)
         codes = cutter.cut(codes) if cutter else codes
         expected = pixel_terms_from_scratch(codes, grid, weights.colour / 30 * (64 / 48) ** 2)
-        assert chain.terms[Term.COLOUR :] == pytest.approx(expected, abs=1e-4)
+        assert chain.terms[[Term.COLOUR, Term.PIXELS, Term.EDGES]] == pytest.approx(
+            expected, abs=1e-4
+        )
         prior = posterior.prior.log_density(scene, posterior.stage)
         assert chain.terms[Term.PRIOR] == pytest.approx(prior)
         fresh.place(scene.state)

@@ -7,9 +7,9 @@ import numpy as np
 from bodyseg.datasets import OTHER_PERSON, Person
 from bodyseg.detectors.evidence import Evidence
 from bodyseg.learning.skeletons import guess_state
-from bodyseg.likelihood.canvas import Term
 from bodyseg.likelihood.colours import COLOUR_BINS
 from bodyseg.likelihood.observation import Observation
+from bodyseg.likelihood.terms import Term
 from bodyseg.likelihood.weights import Trust, Weights
 from bodyseg.model.density import to_residual
 from bodyseg.model.labels import Clothing, Limb
@@ -41,8 +41,9 @@ def _leeway() -> np.ndarray:
     bones_of_points = np.linalg.inv(IN_SUBTREE.T.astype(float))
     bones = bones_of_points @ np.diag(joints**2) @ bones_of_points.T
     spreads = np.full(SHAPE_SIZE, 0.5)
-    spreads[Field.LOG_RADII : Field.SLEEVE] = 0.2
-    spreads[Field.SLEEVE : Field.DEPTHS] = 0.7, 0.6, 0.25, 0.15, 0.4, 0.25, 0.45
+    spreads[Field.LOG_RADII.span] = 0.2
+    spreads[[Field.SLEEVE, Field.TROUSER, Field.HEM, Field.SKIRT]] = 0.7, 0.6, 0.25, 0.15
+    spreads[[Field.HAIR, Field.HAIRLINE, Field.GAZE]] = 0.4, 0.25, 0.45
     covariance = np.diag(spreads**2)
     covariance[: 2 * JOINTS, : 2 * JOINTS] = np.kron(bones, np.eye(2))
     return covariance[2:, 2:]

@@ -17,7 +17,8 @@ from bodyseg.learning.skeletons import has_whole_skeleton, mirror_state
 from bodyseg.likelihood import colours
 from bodyseg.model.density import to_residual
 from bodyseg.model.labels import VIEWPOINTS, Clothing
-from bodyseg.model.prior import Block, Prior, prior_name
+from bodyseg.model.models import MODELS
+from bodyseg.model.prior import SHAPE_COORDINATES, Block, Prior
 from bodyseg.model.scene import SHAPE_SIZE, Field, points_of
 from bodyseg.model.skeleton import PARTS, Joint
 from bodyseg.workers import Workers
@@ -27,7 +28,6 @@ UPRIGHT_SHARE, WIDE_SHARE = 0.7, 0.05  # the rest of the weight is for people in
 SHRINKAGE = 100  # people's worth of the pooled covariance in each component's
 TILT = math.radians(35)  # how much the wide component's people are turned at random
 
-_COORDINATES = np.arange(2, SHAPE_SIZE)
 _LEAST_SPREAD = np.where(np.arange(SHAPE_SIZE) < Field.LOG_RADII, 0.008, 0.08)
 
 
@@ -46,8 +46,9 @@ def fit_priors(data: PathLike, out: PathLike, *, jobs: int | None = None) -> Non
     Path(out).mkdir(parents=True, exist_ok=True)
     states = np.array([scene.state for scene in Workers(jobs).map(fit_body, people, "person")])
     upright = np.array([person.upright for person in people])
-    default_prior(states, upright).save(Path(out) / prior_name("default"))
-    paper_prior(states, upright).save(Path(out) / prior_name("paper"))
+    for model in MODELS.values():
+        fit = polar_prior if model.polar else default_prior
+        fit(states, upright).save(Path(out) / model.prior_file)
     if dressed := [person for person in everyone if person.clothing and person.mask]:
         table = {"log_ratios": colour_table(dressed).astype(np.float32)}
         save_arrays(Path(out) / colours.FILE_NAME, colours.FORMAT, colours.VERSION, table)
@@ -58,23 +59,25 @@ def default_prior(states: np.ndarray, upright: np.ndarray) -> Prior:
     standing, others = (_with_mirrors(_enough(states, group)) for group in (upright, ~upright))
     generator = np.random.default_rng(0)
     turned = np.array([_turned(state, TILT * generator.standard_t(3)) for state in others])
-    wide = _fit_block(turned, _COORDINATES, 1, polar=False)
+    wide = _fit_block(turned, SHAPE_COORDINATES, 1, polar=False)
     groups = (
-        (UPRIGHT_SHARE, _fit_block(standing, _COORDINATES, 2, polar=False)),
-        (1 - UPRIGHT_SHARE - WIDE_SHARE, _fit_block(others, _COORDINATES, 3, polar=False)),
+        (UPRIGHT_SHARE, _fit_block(standing, SHAPE_COORDINATES, 2, polar=False)),
+        (1 - UPRIGHT_SHARE - WIDE_SHARE, _fit_block(others, SHAPE_COORDINATES, 3, polar=False)),
         (WIDE_SHARE, wide._replace(covariances=1.3 * wide.covariances)),
     )
     fields = zip(*((share * b.weights, b.means, b.covariances) for share, b in groups), strict=True)
-    return Prior([Block(_COORDINATES, *(np.concatenate(f, axis=1) for f in fields))], polar=False)
+    return Prior(
+        [Block(SHAPE_COORDINATES, *(np.concatenate(f, axis=1) for f in fields))], polar=False
+    )
 
 
-def paper_prior(states: np.ndarray, upright: np.ndarray) -> Prior:
+def polar_prior(states: np.ndarray, upright: np.ndarray) -> Prior:
     """Angles, lengths and widths of the upper and of the lower body: six mixtures of two."""
     standing = _with_mirrors(_enough(states, upright))
     halves = (np.arange(1, Joint.LEFT_HIP), np.arange(Joint.LEFT_HIP, PARTS + 1))
     groups = [c for j in halves for c in (2 * j + 1, 2 * j, Field.LOG_RADII + j - 1)]
     blocks = [_fit_block(standing, coordinates, 2, polar=True) for coordinates in groups]
-    rest = np.setdiff1d(_COORDINATES, np.concatenate(groups))
+    rest = np.setdiff1d(SHAPE_COORDINATES, np.concatenate(groups))
     return Prior([*blocks, _fit_block(standing, rest, 1, polar=True)], polar=True)
 
 

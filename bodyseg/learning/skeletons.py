@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bodyseg.datasets import Person
-from bodyseg.model.labels import Keypoint, Part, mirror_table
+from bodyseg.model.labels import FACE_POINTS, LIMB_JOINTS, Keypoint, Part, mirror_table
 from bodyseg.model.scene import STATE_SIZE, Field, points_of
 from bodyseg.model.skeleton import (
     FACE_TURNS,
@@ -30,8 +30,7 @@ _MIRRORED_PART = mirror_table(Part)[1:] - 1
 
 def has_whole_skeleton(person: Person) -> bool:
     """Whether all twelve limb joints are placed."""
-    limb_joints = slice(Keypoint.LEFT_SHOULDER, Keypoint.NECK)
-    return person.keypoints is not None and bool(person.keypoints[limb_joints, 2].all())
+    return person.keypoints is not None and bool(person.keypoints[LIMB_JOINTS, 2].all())
 
 
 def guess_state(person: Person) -> np.ndarray:
@@ -57,16 +56,16 @@ def guess_state(person: Person) -> np.ndarray:
     head = points[Joint.HEAD_TOP] - points[Joint.NECK]
     face = points[Joint.NECK] + np.outer(0.5 + _FACE_HEIGHTS, head)
     face += np.outer(0.045 * scale * np.sin(turn + FACE_TURNS), right)
-    points[Joint.NOSE :] = np.where(placed[:5, None], points[Joint.NOSE :], face)
+    points[Joint.NOSE :] = np.where(placed[FACE_POINTS, None], points[Joint.NOSE :], face)
     points[Joint.LEFT_TOES : Joint.NOSE] += 0.05 * scale * math.sin(turn) * right
 
     state = np.zeros(STATE_SIZE)
     points_of(state)[:] = points
-    state[Field.LOG_RADII : Field.SLEEVE] = np.log(_RADII * scale)
+    state[Field.LOG_RADII.span] = np.log(_RADII * scale)
     state[Field.LOG_RADII :][:2] -= 0.15 * math.sin(turn) ** 2
-    state[Field.SLEEVE : Field.DEPTHS] = 1.3, 1.7, 0.0, -0.6, 0.0, 0.0, turn
+    state[[Field.SLEEVE, Field.TROUSER, Field.SKIRT, Field.GAZE]] = 1.3, 1.7, -0.6, turn
     depths = _NEARER - _SIDEWAYS * math.sin(turn) + _FORWARD * math.cos(turn)
-    state[Field.DEPTHS : Field.LOG_SCALE] = depths
+    state[Field.DEPTHS.span] = depths
     state[Field.LOG_SCALE], state[Field.VIEWPOINT] = math.log(scale), degrees // 45
     return state
 
@@ -85,9 +84,9 @@ def mirror_state(state: np.ndarray) -> np.ndarray:
     """The same body as a mirror shows it, about x = 0."""
     mirrored = state.copy()
     points_of(mirrored)[:] = points_of(state)[MIRRORED_JOINT] * (-1, 1)
-    radii, depths = state[Field.LOG_RADII : Field.SLEEVE], state[Field.DEPTHS : Field.LOG_SCALE]
-    mirrored[Field.LOG_RADII : Field.SLEEVE] = radii[MIRRORED_JOINT[1 : PARTS + 1] - 1]
-    mirrored[Field.DEPTHS : Field.LOG_SCALE] = depths[_MIRRORED_PART]
+    radii, depths = state[Field.LOG_RADII.span], state[Field.DEPTHS.span]
+    mirrored[Field.LOG_RADII.span] = radii[MIRRORED_JOINT[1 : PARTS + 1] - 1]
+    mirrored[Field.DEPTHS.span] = depths[_MIRRORED_PART]
     mirrored[Field.GAZE], mirrored[Field.VIEWPOINT] = (
         -state[Field.GAZE],
         -state[Field.VIEWPOINT] % 8,

@@ -22,12 +22,11 @@ from bodyseg.images import open_photo
 from bodyseg.learning.holdout import is_held_out
 from bodyseg.learning.readouts import Examples, examples_for, fit_readout
 from bodyseg.likelihood.weights import FILE_NAME, Weights, read_weights, write_weights
+from bodyseg.model.labels import LIMB_JOINTS
 from bodyseg.pipeline.observing import Subject, look_at
-from bodyseg.pipeline.person import plan_for, posterior_for, trace_of
-from bodyseg.pipeline.reading import read_out
+from bodyseg.pipeline.person import infer
 from bodyseg.readout.linear import Features, Readout
 from bodyseg.result import Result
-from bodyseg.sampling.levels import search
 from bodyseg.settings import Settings, make_settings
 from bodyseg.workers import Workers
 
@@ -60,6 +59,7 @@ def fit_weights(
         )
     Path(out).mkdir(parents=True, exist_ok=True)
     fitted = dict(read_weights(model_file(FILE_NAME, out)))
+    write_weights(Path(out) / FILE_NAME, fitted)
     with tempfile.TemporaryDirectory() as scratch:
         people += occluded_copies(people, Path(scratch))
         for name, settings in CONFIGURATIONS.items():
@@ -159,18 +159,10 @@ def _look(person: Person, settings: Settings, seed: int) -> Subject:
     return look_at(photo, photo.check_box(noisy_box(person, noise, seed)), settings)
 
 
-def _run(
-    subject: Subject, settings: Settings, readout: Readout, weights: Weights, seed: int
-) -> Result:
-    posterior = posterior_for(subject.observation, settings, weights)
-    found = search(posterior, plan_for(settings), seed)
-    return read_out(posterior, trace_of(posterior, found, subject.origin), readout)
-
-
 def _compare(settings: Settings, seed: int, trial: tuple[Person, list[Weights]]) -> float:
     person, pair = trial
     subject = _look(person, settings, seed)
-    up, down = (_merit(_run(subject, settings, Readout(w.readouts), w, seed), person) for w in pair)
+    up, down = (_merit(infer(subject, settings, seed, w), person) for w in pair)
     return up - down
 
 
@@ -186,12 +178,12 @@ def _merit(result: Result, person: Person) -> float:
             overlap, union = measure(getattr(result, field), person.read_labels(field))
             merit += share * float(np.mean(overlap / (union + 10)))
     truth = person.keypoints if person.labelled_by_people("keypoints") else None
-    if truth is not None and (placed := truth[5:17, 2] > 0).any():
+    if truth is not None and (placed := truth[LIMB_JOINTS, 2] > 0).any():
         size = max(person.box[2] - person.box[0], person.box[3] - person.box[1])
-        misses = np.hypot(*(result.keypoints - truth)[5:17, :2][placed].T) / size
+        misses = np.hypot(*(result.keypoints - truth)[LIMB_JOINTS, :2][placed].T) / size
         merit += 0.4 * float(np.mean(1 / (1 + (misses / 0.08) ** 3)))
         # A proper score, so that sharpening the posterior does not pass for improving it.
-        offsets = (result.keypoint_samples - truth[:, :2])[:, 5:17][:, placed] / size
+        offsets = (result.keypoint_samples - truth[:, :2])[:, LIMB_JOINTS][:, placed] / size
         density = np.exp(-0.5 * (offsets**2).sum(axis=-1) / 0.04**2).mean(axis=0)
         merit += 0.05 * float(np.log(density + 0.002).mean())
     return merit
@@ -202,7 +194,7 @@ def _coverages(settings: Settings, options: list[Weights], person: Person) -> np
     assert person.keypoints is not None
     subject, tallies = _look(person, settings, 0), []
     for weights in options:
-        result = _run(subject, settings, Readout(weights.readouts), weights, 0)
+        result = infer(subject, settings, 0, weights)
         for mass in (0.5, 0.9):
             radii = measures.circle_radii(result.keypoints, result.keypoint_samples, mass)
             tallies.append(measures.coverage(result.keypoints, radii, person.keypoints))
@@ -215,7 +207,7 @@ def _collect(settings: Settings, weights: Weights, item: tuple[int, Person]) -> 
     readout = Readout(
         weights.readouts, lambda model, features: seen.update({model: dict(features)})
     )
-    window = _run(_look(person, settings, seed), settings, readout, weights, seed).maps.window
+    window = infer(_look(person, settings, seed), settings, seed, weights, readout).maps.window
     generator = np.random.default_rng(seed)
     examples = {
         m: examples_for(m, features, person, window, generator) for m, features in seen.items()

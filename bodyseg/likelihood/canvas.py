@@ -7,6 +7,7 @@ import numpy as np
 
 from bodyseg.core.jit import inner_kernel
 from bodyseg.likelihood.colours import PALETTE_SIZE
+from bodyseg.likelihood.terms import TERMS, Term
 from bodyseg.model.labels import LIMB_OF_PART, Clothing
 from bodyseg.model.renderer import (
     CLOTHING_OF_CODE,
@@ -23,17 +24,6 @@ CONCENTRATION = 10.0  # of the Dirichlet prior on each region's histogram
 UNSEEN = PALETTE_SIZE  # the colour of a pixel that somebody else covers
 
 
-class Term(IntEnum):
-    """The terms of the log-posterior."""
-
-    PRIOR = 0
-    KEYPOINTS = 1  # detectors' keypoint maps and viewpoint scores
-    BOX = 2
-    COLOUR = 3
-    PIXELS = 4  # skin and other learned colours, and detectors' per-pixel maps
-    EDGES = 5
-
-
 class Plane(IntEnum):
     """Where things start in `Grid.planes`. Plane 0 is zero, for background."""
 
@@ -46,7 +36,6 @@ class Plane(IntEnum):
     END = 18
 
 
-TERMS = len(Term)
 # Face, arms and legs share a histogram: one person has one skin.
 REGION_OF_CLOTHING = np.array([0, 0, 1, 2, 1, 3, 1, 4])
 BODY_REGIONS = 5

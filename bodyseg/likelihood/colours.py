@@ -8,6 +8,8 @@ import numpy as np
 from bodyseg.core.jit import kernel
 from bodyseg.core.storage import PathLike, cache_by_file, load_arrays, model_file
 from bodyseg.model.labels import Clothing
+from bodyseg.model.layout import stored_array
+from bodyseg.model.models import MODELS
 
 PALETTE_SIZE = 64
 CHROMA_GAIN = 3.0  # hue tells garments apart; lightness mostly tells folds apart
@@ -86,12 +88,15 @@ def colour_bins(picture: np.ndarray) -> np.ndarray:
 
 def load_colour_table(model: str, priors: PathLike | None = None) -> np.ndarray:
     """(7, bins) log of how much likelier a colour is in each `Clothing` class than elsewhere."""
-    return _fixed_skin_table() if model == "paper" else _read_table(model_file(FILE_NAME, priors))
+    if MODELS[model].fixed_skin:
+        return _fixed_skin_table()
+    return _read_table(model_file(FILE_NAME, priors))
 
 
 @cache_by_file
 def _read_table(path: Path) -> np.ndarray:
-    return load_arrays(path, FORMAT, VERSION)["log_ratios"].astype(np.float32)
+    stored, shape = load_arrays(path, FORMAT, VERSION), (len(Clothing) - 1, COLOUR_BINS**3)
+    return stored_array(stored, "log_ratios", shape, path, (-100, 100)).astype(np.float32)
 
 
 @functools.cache

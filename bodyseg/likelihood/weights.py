@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,10 @@ from typing import Any
 from bodyseg.core.storage import PathLike, atomic_write, cache_by_file, model_file
 from bodyseg.errors import BodysegError
 
-FILE_NAME, VERSION = "weights.json", 1
+FILE_NAME, VERSION = "weights.json", 2
+LARGEST = 1e4
+VISIBLE_RATE = 0.9
+"""The share of the placed limb joints that are visible, among the train people."""
 
 Coefficients = Mapping[str, float]
 
@@ -37,6 +41,8 @@ class Weights:
     Attributes
     ----------
     temperature : divides every term of the log-likelihood, and never the prior.
+    softening : further divides the terms that need the body's shapes. The samples are drawn
+        with it, so that their spread is honest; the search for a close fit runs without.
     slack : widens the prior over joints. A network's keypoint maps have learned what poses are
         likely, and the prior at its own width would count that twice.
     doubt : the odds that a keypoint map is only roughly right, and is better smeared.
@@ -52,6 +58,7 @@ class Weights:
     """
 
     temperature: float = 1.0
+    softening: float = 1.0
     slack: float = 1.0
     doubt: float = 0.0
     colour: float = 0.25
@@ -74,9 +81,11 @@ class Weights:
 
 
 def load_weights(configuration: str, priors: PathLike | None = None) -> Weights:
-    """The weights for "network", "parts", "generative" or "paper"."""
+    """The weights for "network", "small", "parts", "generative" or "paper"."""
     path = model_file(FILE_NAME, priors)
     configurations = read_weights(path)
+    if configuration == "small" and configuration not in configurations:
+        configuration = "network"  # version 1 had one network
     if configuration not in configurations:
         raise BodysegError(f"{path} has no weights for the {configuration!r} configuration")
     return configurations[configuration]
@@ -87,10 +96,11 @@ def read_weights(path: Path) -> dict[str, Weights]:
     try:
         stored = json.loads(path.read_bytes())
         is_newer = stored["version"] > VERSION
-        weights = {} if is_newer else {k: _parse(v) for k, v in stored["configurations"].items()}
+        named = {} if is_newer else stored["configurations"]
+        weights = {name: _migrated(_parse(v), stored["version"]) for name, v in named.items()}
     except OSError as error:
         raise BodysegError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise BodysegError(f"{path} is damaged or not a file of weights: {error}") from None
     if is_newer:
         raise BodysegError(f"{path} is from a newer bodyseg. Upgrade bodyseg to open it")
@@ -98,8 +108,29 @@ def read_weights(path: Path) -> dict[str, Weights]:
 
 
 def _parse(stored: dict[str, Any]) -> Weights:
-    trust = {name: Trust(**fields) for name, fields in stored["trust"].items()}
-    return Weights(**{**stored, "trust": trust})
+    trust = {name: Trust(**_numbers(fields)) for name, fields in stored["trust"].items()}
+    readouts = {name: _numbers(fitted, -LARGEST) for name, fitted in stored["readouts"].items()}
+    own = _numbers({k: v for k, v in stored.items() if k not in ("trust", "readouts")})
+    for name in own.keys() & {"temperature", "slack", "softening"}:
+        if not 0.01 <= own[name] <= 1000:
+            raise ValueError(f"{name} must be from 0.01 to 1000, not {own[name]}")
+    return Weights(**own, trust=trust, readouts=readouts)
+
+
+def _numbers(stored: dict[str, Any], lowest: float = 0.0) -> dict[str, Any]:
+    for name, value in stored.items():
+        if type(value) not in (int, float) or not lowest <= value <= LARGEST:
+            raise ValueError(f"{name} must be from {lowest:g} to {LARGEST:g}, not {value!r}")
+    return {name: float(value) for name, value in stored.items()}
+
+
+def _migrated(weights: Weights, version: int) -> Weights:
+    """Version 1 gave visibility at even odds, and not at its real rate."""
+    if version > 1 or "visibility" not in weights.readouts:
+        return weights
+    fitted = dict(weights.readouts["visibility"])
+    fitted["bias"] = fitted.get("bias", 0.0) + math.log(VISIBLE_RATE / (1 - VISIBLE_RATE))
+    return dataclasses.replace(weights, readouts={**weights.readouts, "visibility": fitted})
 
 
 def write_weights(path: PathLike, configurations: Mapping[str, Weights]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bodyseg.core.jit import inner_kernel, lean_kernel
-from bodyseg.model.scene import MAX_BANDS, SHAPE_SIZE, Field, Stage, wrap
+from bodyseg.model.scene import MAX_BANDS, POINTS_END, RADII_END, SHAPE_SIZE, Field, Stage, wrap
 from bodyseg.model.skeleton import JOINTS, PARENT, PARTS
 
 HORIZONTAL_CHANCE = 0.8
@@ -60,8 +60,8 @@ def to_residual(state: np.ndarray, mean: np.ndarray, polar: bool, out: np.ndarra
             out[x + 1] = wrap(_heading(state, joint) - _heading(state, parent) - mean[x + 1])
             log_jacobian -= math.log(first)
         out[x] = first - mean[x]
-    for index in range(Field.LOG_RADII.value, SHAPE_SIZE):
-        out[index] = state[index] - mean[index] - log_scale * (index < Field.SLEEVE.value)
+    for index in range(POINTS_END, SHAPE_SIZE):
+        out[index] = state[index] - mean[index] - log_scale * (index < RADII_END)
     out[Field.GAZE.value] = wrap(out[Field.GAZE.value])
     return log_jacobian
 
@@ -81,8 +81,8 @@ def from_residual(residual: np.ndarray, mean: np.ndarray, polar: bool, state: np
             dx, dy = dx * math.sin(heading), -dx * math.cos(heading)
         state[x] = state[2 * parent] + scale * dx
         state[x + 1] = state[2 * parent + 1] + scale * dy
-    for index in range(Field.LOG_RADII.value, SHAPE_SIZE):
-        state[index] = residual[index] + mean[index] + log_scale * (index < Field.SLEEVE.value)
+    for index in range(POINTS_END, SHAPE_SIZE):
+        state[index] = residual[index] + mean[index] + log_scale * (index < RADII_END)
     return possible
 
 

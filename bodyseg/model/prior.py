@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +20,13 @@ from bodyseg.model.density import (
     log_prior,
 )
 from bodyseg.model.labels import VIEWPOINTS
+from bodyseg.model.layout import STATE_NAMES, places_of, require, stored_array, stored_names
+from bodyseg.model.models import MODELS
 from bodyseg.model.scene import MAX_BANDS, SHAPE_SIZE, STATE_SIZE, Field, Scene, Stage
 
-FORMAT, VERSION = "pose prior", 1
+FORMAT, VERSION = "pose prior", 2
+MOST_COMPONENTS = 256  # for each viewpoint, once the blocks are multiplied out
+SHAPE_COORDINATES = np.arange(2, SHAPE_SIZE)  # all of the shape but the root's position
 
 
 class Block(NamedTuple):
@@ -56,6 +61,7 @@ class Prior:
 
     def save(self, path: PathLike) -> None:
         arrays = {"polar": np.array(self.mixture.polar), "blocks": np.array(len(self.blocks))}
+        arrays["names"] = np.array(STATE_NAMES[:SHAPE_SIZE])
         for number, block in enumerate(self.blocks):
             for name, array in block._asdict().items():
                 arrays[f"{name}{number}"] = array.astype("i2" if name == "coordinates" else "f4")
@@ -121,15 +127,15 @@ def draw_setting(stage: Stage, generator: np.random.Generator) -> np.ndarray:
     state[:2] = extent / 2 + (generator.random(2) - 0.5) * stage.max_scale
     state[Field.LOG_SCALE] = generator.uniform(np.log(stage.min_scale), np.log(stage.max_scale))
     state[Field.VERTICAL_BANDS] = generator.random() > HORIZONTAL_CHANCE
-    state[Field.BAND_EDGES : Field.OCCLUDED] = generator.random(MAX_BANDS - 1)
+    state[Field.BAND_EDGES.span] = generator.random(MAX_BANDS - 1)
     state[Field.OCCLUDED] = generator.random() < stage.occluder_chance
     ends = extent / 2 + (generator.random((2, 2)) - 0.5) * (extent + 2 * OCCLUDER_MARGIN * size)
-    state[Field.OCCLUDER :] = *ends.ravel(), generator.uniform(*OCCLUDER_RADII) * size
+    state[Field.OCCLUDER.span] = *ends.ravel(), generator.uniform(*OCCLUDER_RADII) * size
     return state
 
 
 def prior_name(model: str) -> str:
-    return "pose-paper.npz" if model == "paper" else "pose.npz"
+    return MODELS[model].prior_file
 
 
 def load_prior(model: str = "default", priors: PathLike | None = None) -> Prior:
@@ -140,11 +146,35 @@ def load_prior(model: str = "default", priors: PathLike | None = None) -> Prior:
 @cache_by_file
 def _read_prior(path: Path) -> Prior:
     stored = load_arrays(path, FORMAT, VERSION)
-    blocks = [
-        Block(
-            stored[f"coordinates{number}"].astype(int),
-            *(stored[f"{name}{number}"].astype(float) for name in Block._fields[1:]),
+    places = places_of(stored_names(stored, "names", path), STATE_NAMES, path)
+    blocks = []
+    for number in range(int(stored_array(stored, "blocks", (), path, (1, SHAPE_SIZE), whole=True))):
+        limits = (0, len(places) - 1)
+        columns = stored_array(stored, f"coordinates{number}", (None,), path, limits, whole=True)
+        weights = stored_array(
+            stored, f"weights{number}", (len(VIEWPOINTS), None), path, (1e-30, 1)
         )
-        for number in range(int(stored["blocks"]))
-    ]
-    return Prior(blocks, bool(stored["polar"]))
+        shape = (*weights.shape, len(columns))
+        means = stored_array(stored, f"means{number}", shape, path, (-20, 20))
+        spreads = stored_array(
+            stored, f"covariances{number}", (*shape, len(columns)), path, (-99, 99)
+        )
+        require(columns.size and weights.size, path, "one of its mixtures is empty")
+        is_symmetric = np.allclose(spreads, spreads.swapaxes(-1, -2), atol=1e-5)
+        require(is_symmetric and _is_positive(spreads), path, "it has an impossible covariance")
+        blocks.append(Block(places[columns], *(a.astype(float) for a in (weights, means, spreads))))
+    covered = np.sort(np.concatenate([block.coordinates for block in blocks]))
+    if lacking := np.setdiff1d(SHAPE_COORDINATES, covered).tolist():
+        raise BodysegError(f"{path} has no prior for {STATE_NAMES[lacking[0]]!r}; fit it again")
+    require(np.array_equal(covered, SHAPE_COORDINATES), path, "its mixtures overlap")
+    components = math.prod(block.weights.shape[1] for block in blocks)
+    require(components <= MOST_COMPONENTS, path, f"it has over {MOST_COMPONENTS} components")
+    return Prior(blocks, bool(stored_array(stored, "polar", (), path, (0, 1))))
+
+
+def _is_positive(covariances: np.ndarray) -> bool:
+    try:
+        np.linalg.cholesky(covariances.astype(float))
+    except np.linalg.LinAlgError:
+        return False
+    return True

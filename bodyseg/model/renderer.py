@@ -142,6 +142,8 @@ def _paint_occluder(occluder: np.record, stage: Stage, rect: Rect, codes: np.nda
 @inner_kernel
 def _columns(span: Span, zoom: float, rect: Rect) -> tuple[int, int]:
     """The columns of `rect` whose centres lie in a span."""
+    if not span[0] < span[1]:  # also NaN, which must never become an index
+        return 0, 0
     first = min(max(span[0] * zoom + 0.5, rect[0]), rect[2])
     return int(first), int(min(max(span[1] * zoom + 0.5, first), rect[2]))
 
@@ -208,7 +210,8 @@ def changed_rect(states: np.ndarray, shapes: np.ndarray, stage: Stage, codes: np
                     left, top, right, bottom = bounds_of(shapes[version, slot])
                     x0, y0, x1, y1 = min(x0, left), min(y0, top), max(x1, right), max(y1, bottom)
     vertical = Field.VERTICAL_BANDS.value
-    for index in range(vertical, vertical + stage.bands):
+    for edge in range(-1, stage.bands - 1):
+        index = Field.BAND_EDGES.value + edge if edge >= 0 else vertical
         low, high = min(states[0, index], states[1, index]), max(states[0, index], states[1, index])
         if low < high:  # an edge moved or, from 0 to 1, the bands turned
             left, right = (low, high) if states[0, vertical] else (0.0, 1.0)

@@ -9,35 +9,55 @@ import numpy as np
 
 from bodyseg.core.jit import inner_kernel
 from bodyseg.model.labels import VIEWPOINTS, Part
-from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, JOINTS, PARENT, PARTS
+from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, JOINTS, PARENT, PARTS, Joint
+
+MAX_BANDS = 8
+_JOINT_NAMES = [joint.name.lower() for joint in Joint]
 
 
 class Field(IntEnum):
-    """Where each quantity starts in a state. Positions and sizes are in pixels."""
+    """The one table of a state. Each line names a field's entries, or none for a single number.
 
-    POINTS = 0  # x, y of each Joint
-    LOG_RADII = 50  # of the 19 parts, at their far ends
-    SLEEVE = 69  # how far the cloth reaches: 1 is the elbow or knee, 2 the wrist or ankle
-    TROUSER = 70
-    HEM = 71  # where upper clothes end: 0 at the hips, 1 at the knees, below 0 on the torso
-    SKIRT = 72  # above 0 the lower clothes are a skirt, and this is its flare
-    HAIR = 73  # how far hair hangs from the head's centre, in head lengths
-    HAIRLINE = 74
-    GAZE = 75  # the head's viewpoint, in radians
-    DEPTHS = 76  # of each Part but background; higher is nearer
-    LOG_SCALE = 90  # about the person's standing height. Fields before it are the body's shape
-    VIEWPOINT = 91  # 0 to 7
-    COMPONENT = 92  # of that viewpoint's mixture
-    VERTICAL_BANDS = 93  # 0 or 1
-    BAND_EDGES = 94  # shares of the picture, in any order
-    OCCLUDED = 101  # 0 or 1
-    OCCLUDER = 102  # a capsule: x0, y0, x1, y1 and radius
-    END = 107
+    A member's value is where it starts, which follows from the lines before it. Positions and
+    sizes are in pixels.
+    """
+
+    entries: tuple[str, ...]
+
+    def __new__(cls, *entries: str) -> "Field":
+        start = sum(len(field.entries) for field in cls.__members__.values())
+        field = int.__new__(cls, start)
+        field._value_, field.entries = start, entries or ("",)
+        return field
+
+    POINTS = tuple(f"{joint} {axis}" for joint in _JOINT_NAMES for axis in "xy")
+    LOG_RADII = tuple(_JOINT_NAMES[1 : PARTS + 1])  # of the parts, at their far ends
+    SLEEVE = ()  # how far the cloth reaches: 1 is the elbow or knee, 2 the wrist or ankle
+    TROUSER = ()
+    HEM = ()  # where upper clothes end: 0 at the hips, 1 at the knees, below 0 on the torso
+    SKIRT = ()  # above 0 the lower clothes are a skirt, and this is its flare
+    HAIR = ()  # how far hair hangs from the head's centre, in head lengths
+    HAIRLINE = ()
+    GAZE = ()  # the head's viewpoint, in radians
+    DEPTHS = tuple(part.name.lower() for part in Part if part)  # higher is nearer
+    LOG_SCALE = ()  # about the person's standing height. Fields before it are the body's shape
+    VIEWPOINT = ()  # 0 to 7
+    COMPONENT = ()  # of that viewpoint's mixture
+    VERTICAL_BANDS = ()  # 0 or 1
+    BAND_EDGES = tuple(map(str, range(MAX_BANDS - 1)))  # shares of the picture, in any order
+    OCCLUDED = ()  # 0 or 1
+    OCCLUDER = ("x0", "y0", "x1", "y1", "radius")  # a capsule
+    END = ()
+
+    @property
+    def span(self) -> slice:
+        """The field's entries in a state."""
+        return slice(int(self), self + len(self.entries))
 
 
 SHAPE_SIZE = int(Field.LOG_SCALE)
 STATE_SIZE = int(Field.END)
-MAX_BANDS = 8
+POINTS_END, RADII_END = Field.POINTS.span.stop, Field.LOG_RADII.span.stop
 LENGTH_NAMES = ("short", "medium", "long")
 LENGTH_REACHES = np.array([0.5, 1.2, 2.0])
 
@@ -68,7 +88,7 @@ def copy_values(source: np.ndarray, out: np.ndarray) -> None:
 
 def points_of(states: np.ndarray) -> np.ndarray:
     """A (..., 25, 2) view of the joints of one state or of many."""
-    return states[..., : Field.LOG_RADII].reshape(*states.shape[:-1], JOINTS, 2)
+    return states[..., Field.POINTS.span].reshape(*states.shape[:-1], JOINTS, 2)
 
 
 def keypoints_of(states: np.ndarray) -> np.ndarray:
@@ -98,7 +118,7 @@ class Scene:
 
     @property
     def widths(self) -> np.ndarray:
-        return 2 * np.exp(self.state[Field.LOG_RADII : Field.SLEEVE])
+        return 2 * np.exp(self.state[Field.LOG_RADII.span])
 
     @property
     def angles(self) -> np.ndarray:
@@ -110,7 +130,7 @@ class Scene:
     @property
     def layers(self) -> list[Part]:
         """The visible parts, from back to front."""
-        return [Part(i + 1) for i in np.argsort(self.state[Field.DEPTHS : Field.LOG_SCALE])]
+        return [Part(i + 1) for i in np.argsort(self.state[Field.DEPTHS.span])]
 
     @property
     def viewpoint(self) -> int:
@@ -127,12 +147,12 @@ class Scene:
     def transformed(self, zoom: np.ndarray | float, shift: np.ndarray | float = 0.0) -> "Scene":
         """The scene with every position multiplied by `zoom` and then moved by `shift`."""
         state = self.state.astype(float)
-        size = float(np.mean(zoom))
+        size = float(np.exp(np.mean(np.log(zoom))))
         ends = state[Field.OCCLUDER : Field.OCCLUDER + 4].reshape(2, 2)
         for positions in (points_of(state), ends):
             positions[:] = positions * zoom + shift
         state[Field.OCCLUDER + 4] *= size
-        state[Field.LOG_RADII : Field.SLEEVE] += math.log(size)
+        state[Field.LOG_RADII.span] += math.log(size)
         state[Field.LOG_SCALE] += math.log(size)
         return Scene(state)
 

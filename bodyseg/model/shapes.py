@@ -37,7 +37,7 @@ class Slot(IntEnum):
 
 
 SLOTS = int(Slot.END)
-JOINT_OF_LIMB = np.array([6, 7, 8, 9, 10, 11, 14, 15, 16, 17, 18, 19])
+JOINT_OF_LIMB = np.r_[Joint.LEFT_ELBOW : Joint.LEFT_HIP, Joint.LEFT_KNEE : Joint.NOSE]
 _FIRST_LIMB = int(Part.LEFT_UPPER_ARM)
 _HAIR, _FACE, _UPPER, _ARMS, _LOWER, _LEGS, _SHOES = range(Clothing.HAIR, Clothing.SHOES + 1)
 # A pixel's code is 8 × its part + its clothing.
@@ -116,7 +116,8 @@ def _build_limbs(state: np.ndarray, plain: bool, level: int, shapes: np.ndarray)
         cloth, skin = (_LOWER, _LEGS) if is_leg else (_UPPER, _ARMS)
         if segment == 2:
             cloth = skin = _SHOES if is_leg else _ARMS
-        covered = _reach(state[Field.SLEEVE.value + is_leg], plain) - segment
+        reach = state[Field.TROUSER.value if is_leg else Field.SLEEVE.value]
+        covered = _reach(reach, plain) - segment
         _split_across(shape, start, end, min(max(covered, -0.5), 1.0))
         shape.code = 8 * part + (cloth if covered > -0.5 * (segment == 0) else skin)
         shape.beyond = 8 * part + (cloth if covered >= 1 else skin)

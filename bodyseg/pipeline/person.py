@@ -1,6 +1,7 @@
 """One person: from what was seen of them, through the chains, to a `Result`."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from bodyseg.likelihood.weights import Weights, load_weights
 from bodyseg.model.prior import load_prior
 from bodyseg.pipeline.observing import Subject
 from bodyseg.pipeline.reading import read_out
+from bodyseg.readout.linear import Readout
 from bodyseg.result import Result
-from bodyseg.sampling.levels import GUIDED_LADDER, LADDER, PAPER_LADDER, Plan, Search, search
+from bodyseg.sampling.levels import Plan, Search, ladder_for, search
 from bodyseg.sampling.posterior import Posterior
 from bodyseg.sampling.trace import Origin, Trace
 from bodyseg.settings import Settings
@@ -26,15 +28,13 @@ def posterior_for(
         observation,
         load_prior(settings.model, settings.priors),
         trial or load_weights(settings.configuration, settings.priors),
-        plain=settings.model == "paper",
+        model=settings.body_model,
         likelihood=settings.likelihood,
     )
 
 
 def plan_for(settings: Settings) -> Plan:
-    ladder = PAPER_LADDER if settings.model == "paper" else LADDER
-    if settings.network and settings.model != "paper":
-        ladder = GUIDED_LADDER
+    ladder = ladder_for(settings.body_model, settings.network)
     # PyMaxflow holds the GIL, so threads would only get in each other's way.
     threads = 1 if settings.likelihood == "cut" else settings.threads or os.cpu_count() or 1
     if settings.chains * (settings.warmup + settings.steps) < WORTH_THREADS:
@@ -42,11 +42,24 @@ def plan_for(settings: Settings) -> Plan:
     return Plan(settings.chains, settings.warmup, settings.steps, ladder, threads=threads)
 
 
-def infer(subject: Subject, settings: Settings, seed: int) -> Result:
+def sample(
+    subject: Subject, settings: Settings, seed: int, weights: Weights | None = None, **plan: Any
+) -> tuple[Posterior, Trace]:
+    """Run the chains. Fits and experiments give trial `weights`, or changes to the `Plan`."""
+    posterior = posterior_for(subject.observation, settings, weights)
+    found = search(posterior, plan_for(settings)._replace(**plan), seed)
+    return posterior, trace_of(posterior, found, subject.origin)
+
+
+def infer(
+    subject: Subject,
+    settings: Settings,
+    seed: int,
+    weights: Weights | None = None,
+    readout: Readout | None = None,
+) -> Result:
     """Sample the person's posterior, and label their window at the working resolution."""
-    posterior = posterior_for(subject.observation, settings)
-    found = search(posterior, plan_for(settings), seed)
-    return read_out(posterior, trace_of(posterior, found, subject.origin))
+    return read_out(*sample(subject, settings, seed, weights), readout)
 
 
 def trace_of(posterior: Posterior, found: Search, origin: Origin) -> Trace:

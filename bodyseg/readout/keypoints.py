@@ -1,16 +1,22 @@
 """Each keypoint's place and visibility, from the samples."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bodyseg.grids import sigmoid
+from bodyseg.images import Window
 from bodyseg.likelihood.observation import Observation
-from bodyseg.model.labels import MIRRORED_KEYPOINT, Keypoint, Part
+from bodyseg.model.labels import FACE_POINTS, MIRRORED_KEYPOINT, Keypoint, Part
 from bodyseg.model.renderer import IS_HIDDEN, PART_OF_CODE
 from bodyseg.model.scene import Field, keypoints_of
 from bodyseg.model.skeleton import FACE_TURNS
 from bodyseg.readout.linear import Features, Readout
 from bodyseg.readout.silhouettes import Silhouettes
+from bodyseg.sampling.posterior import Posterior
+from bodyseg.sampling.trace import Trace
 
+POSE_SAMPLES = 512
 COOLING = 0.5
 BANDWIDTH = 0.07  # of the mode's kernel, as a share of the box's longer side
 MODE_STARTS = 16
@@ -32,7 +38,42 @@ def _own_parts() -> np.ndarray:
 
 _OWN_PARTS = _own_parts()
 _SIDE = np.sign(MIRRORED_KEYPOINT - np.arange(len(Keypoint)))  # 1 left, −1 right
-_GROUPS = {"face": slice(0, 5), "shoulder": slice(5, 7), "hip": slice(11, 13), "leg": slice(13, 17)}
+_GROUPS = {
+    "face": FACE_POINTS,
+    "shoulder": slice(Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_SHOULDER + 1),
+    "hip": slice(Keypoint.LEFT_HIP, Keypoint.RIGHT_HIP + 1),
+    "leg": slice(Keypoint.LEFT_KNEE, Keypoint.RIGHT_ANKLE + 1),
+}
+
+
+class Pose(NamedTuple):
+    """In the photo's pixels."""
+
+    keypoints: np.ndarray  # (19, 3) x, y and the chance of being visible
+    samples: np.ndarray  # (n, 19, 2)
+
+
+def read_pose(
+    posterior: Posterior,
+    trace: Trace,
+    window: Window,
+    shown: np.ndarray,
+    drawn: Silhouettes,
+    probability: np.ndarray,
+    readout: Readout,
+) -> Pose:
+    """The keypoints and their samples. `drawn` holds the renderings of the `shown` states."""
+    observation = posterior.observation
+    samples = keypoints_of(trace.thinned(POSE_SAMPLES))
+    modes = keypoint_modes(samples, observation, posterior.marks.heat)
+    visible = visibility(observation, shown, drawn, probability, readout)
+    visible *= ((modes >= 0) & (modes < observation.shape[::-1])).all(axis=1)
+    # The chains hold placed joints still, but the records and the way back round them.
+    placed = trace.origin.hints.joints
+    modes, samples = (
+        np.where(np.isnan(placed), window.to_photo(p), placed) for p in (modes, samples)
+    )
+    return Pose(np.column_stack([modes, visible]), samples)
 
 
 def keypoint_modes(samples: np.ndarray, observation: Observation, heat: np.ndarray) -> np.ndarray:
@@ -76,7 +117,7 @@ def visibility(
     codes = drawn.codes[np.arange(len(states))[:, None], *_cells(shares, drawn.codes.shape[1:])]
     parts = PART_OF_CODE[codes]
     on_top = _OWN_PARTS[np.arange(len(Keypoint)), parts] | ((parts == 0) & ~IS_HIDDEN[codes])
-    on_top[:, : len(FACE_TURNS)] &= np.cos(states[:, [Field.GAZE]] + FACE_TURNS) > -0.3
+    on_top[:, FACE_POINTS] &= np.cos(states[:, [Field.GAZE]] + FACE_TURNS) > -0.3
     turn = states[:, [Field.VIEWPOINT]] * (np.pi / 4)
     features: Features = {
         "on top": 2 * on_top.mean(axis=0) - 1,

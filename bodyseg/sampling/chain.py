@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bodyseg.likelihood.canvas import TERMS, Canvas
+from bodyseg.likelihood.canvas import Canvas
+from bodyseg.likelihood.terms import TERMS
 from bodyseg.model.scene import SHAPE_SIZE, STATE_SIZE
 from bodyseg.model.shapes import SHAPE, SLOTS
 from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, Joint
@@ -21,7 +22,7 @@ from bodyseg.sampling.metropolis import (
 from bodyseg.sampling.moves.prior_draw import WORK_SHAPE
 from bodyseg.sampling.moves.table import FIRST_STEPS, SHARES, Move
 from bodyseg.sampling.posterior import Level, Posterior
-from bodyseg.sampling.trace import ROW_SIZE
+from bodyseg.sampling.records import ROW_SIZE
 
 NO_POOL = np.empty((0, 2 * JOINTS))
 

@@ -12,14 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bodyseg.grids import softmax
+from bodyseg.model.models import Model
 from bodyseg.model.skeleton import JOINTS
 from bodyseg.randomness import new_stream
 from bodyseg.sampling.chain import NO_POOL, Chain
 from bodyseg.sampling.metropolis import Column, Run
 from bodyseg.sampling.moves.table import Move
 from bodyseg.sampling.posterior import Level, Posterior
+from bodyseg.sampling.records import Checkpoint, LevelTrace
 from bodyseg.sampling.starts import draw_start
-from bodyseg.sampling.trace import Checkpoint, LevelTrace
 
 LADDER = (
     Level(parts=0, size=40, population=8, share=0.02),
@@ -31,12 +32,8 @@ LADDER = (
 )
 # The network's maps place every part at once and carry the detail, so one coarse level serves.
 GUIDED_LADDER = (Level(parts=5, size=44),)
-# The narrowest part at each level is about six pixels wide.
-PAPER_LADDER = tuple(
-    level._replace(size=size, population=min(level.population, 4))
-    for level, size in zip(LADDER, (30, 48, 56, 72, 96, 120), strict=True)
-)
 
+THOROUGH_STEPS = 70_000
 MAX_RECORDS = 8192  # samples kept over all chains
 RECORDS_PER_PARTICLE = 16  # at each level of the warm-up, and also the size of a level's pool
 LEAST_STRIDE = 4
@@ -59,6 +56,15 @@ class Search(NamedTuple):
     warmup: tuple[LevelTrace, ...]
     samples: LevelTrace
     checkpoint: Checkpoint
+
+
+def ladder_for(model: Model, guided: bool) -> tuple[Level, ...]:
+    if not model.level_sizes:
+        return GUIDED_LADDER if guided else LADDER
+    return tuple(
+        level._replace(size=size, population=min(level.population, model.most_particles))
+        for level, size in zip(LADDER, model.level_sizes, strict=True)
+    )
 
 
 def search(posterior: Posterior, plan: Plan, seed: int | Sequence[int]) -> Search:

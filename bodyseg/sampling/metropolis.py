@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bodyseg.core.jit import inner_kernel, lean_kernel
-from bodyseg.likelihood.canvas import TERMS, Canvas, Grid, Term, apply_draft, undo_draft
+from bodyseg.likelihood.canvas import Canvas, Grid, apply_draft, undo_draft
 from bodyseg.likelihood.marks import Marks, box_score, keypoint_score
 from bodyseg.likelihood.potentials import Cutter
+from bodyseg.likelihood.terms import EARLY_TERMS, LATE_TERMS, TERMS, Term
 from bodyseg.model.density import (
     Mixture,
     component_of,
@@ -104,7 +105,7 @@ def begin(target: Target, walker: Walker, canvas: Canvas) -> None:
 def adopt_draft(grid: Grid, walker: Walker, canvas: Canvas) -> None:
     """Finish `begin`: make the draft the walker's labels."""
     apply_draft(grid, canvas, _whole(canvas), walker.terms[NEXT])
-    for term in range(Term.COLOUR.value, TERMS):
+    for term in LATE_TERMS:
         walker.terms[NOW, term] += walker.terms[NEXT, term]
 
 
@@ -139,7 +140,7 @@ def open_step(target: Target, guides: Guides, walker: Walker) -> tuple[int, floa
     build_shapes(proposal, stage, target.level, walker.shapes[NEXT])
     change[Term.KEYPOINTS.value] = keypoint_score(target.marks, stage, proposal)
     change[Term.BOX.value] = box_score(target.marks, walker.shapes[NEXT])
-    for term in range(Term.COLOUR.value):
+    for term in EARLY_TERMS:
         if term != Term.PRIOR.value:
             change[term] -= walker.terms[NOW, term]
         log_ratio += change[term]
@@ -151,7 +152,7 @@ def open_step(target: Target, guides: Guides, walker: Walker) -> tuple[int, floa
 def close_step(grid: Grid, walker: Walker, canvas: Canvas, rect: Rect, log_ratio: float) -> bool:
     """Judge the second stage on the draft inside `rect`; keep the proposal or take it back."""
     changed = apply_draft(grid, canvas, rect, walker.terms[NEXT])
-    for term in range(Term.COLOUR.value, TERMS):
+    for term in LATE_TERMS:
         log_ratio += walker.terms[NEXT, term]
     if not accept(log_ratio, walker.stream):
         undo_draft(grid, canvas, changed)

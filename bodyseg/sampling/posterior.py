@@ -12,9 +12,9 @@ from bodyseg.likelihood.colours import PALETTE_SIZE, palette_indices
 from bodyseg.likelihood.observation import Observation, make_grid, make_marks
 from bodyseg.likelihood.potentials import Cutter
 from bodyseg.likelihood.weights import Weights
+from bodyseg.model.models import MODELS, Model
 from bodyseg.model.prior import Prior, loosened
-from bodyseg.model.scene import Stage
-from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, points_from_keypoints
+from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, Joint, points_from_keypoints
 from bodyseg.sampling.metropolis import Target
 from bodyseg.sampling.moves.context import Guides
 
@@ -28,9 +28,8 @@ _MOVING = [
     np.repeat(np.arange(JOINTS), (level >= FIRST_LEVEL) + 2 * (level == FIRST_LEVEL))
     for level in range(LEVELS - 1)
 ]
-_MOVING.append(
-    np.concatenate([np.arange(JOINTS), np.flatnonzero(FIRST_LEVEL < LEVELS - 1), [8, 9]])
-)
+_LIMBS = [*np.flatnonzero(FIRST_LEVEL < LEVELS - 1), Joint.LEFT_WRIST, Joint.RIGHT_WRIST]
+_MOVING.append(np.array([*range(JOINTS), *_LIMBS]))
 
 
 class Level(NamedTuple):
@@ -55,7 +54,7 @@ class Posterior:
 
     Parameters
     ----------
-    plain : use the body paper's wardrobe and four bands, with no occluder.
+    model : its wardrobe, bands and occluder apply.
     likelihood : "rendered" or "cut".
     """
 
@@ -65,18 +64,18 @@ class Posterior:
         prior: Prior,
         weights: Weights,
         *,
-        plain: bool = False,
+        model: Model = MODELS["default"],
         likelihood: str = "rendered",
     ) -> None:
         self.observation, self.weights = observation, weights
         self.prior = loosened(prior, weights.slack)
-        self.likelihood = likelihood
+        self.model, self.likelihood = model, likelihood
         height, width = map(float, observation.shape)
         # A close-up's box holds a small part of the height; with no box, the person may be far off.
         smallest, largest = (0.5, 8.0) if observation.box else (0.25, 3.0)
-        self.stage = Stage(width, height, smallest * observation.size, largest * observation.size)
-        if plain:
-            self.stage = self.stage._replace(bands=4, occluder_chance=0.0, plain=True)
+        self.stage = model.stage(
+            width, height, smallest * observation.size, largest * observation.size
+        )
         self.marks = make_marks(observation, weights)
         self._scorers: dict[float, Scorer] = {}
 

@@ -1,6 +1,5 @@
 """A trace's records as named quantities, in the photo's own pixels."""
 
-import itertools
 from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
@@ -8,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bodyseg.errors import BodysegError
-from bodyseg.likelihood.canvas import Term
+from bodyseg.likelihood.terms import Term
 from bodyseg.model.labels import VIEWPOINTS, Keypoint
 from bodyseg.model.scene import STATE_SIZE, Field, Scene
 from bodyseg.model.skeleton import PARTS, Joint
 from bodyseg.sampling.trace import LevelTrace, Trace
 
-_SCALARS = [field for field, after in itertools.pairwise(Field) if after - field == 1]
+_SCALARS = [field for field in Field if len(field.entries) == 1 and field != Field.END]
 
 
 class Quantity(NamedTuple):

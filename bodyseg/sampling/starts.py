@@ -65,7 +65,7 @@ def _draw_in_box(
         scale = (x1 - x0) / width * generator.uniform(0.6, 1.0)
     shift = np.array([centre - scale * (low[0] + high[0]) / 2, top - scale * low[1]])
     placed = Scene(state).transformed(scale, shift).state
-    placed[Field.OCCLUDER :] = state[Field.OCCLUDER :]
+    placed[Field.OCCLUDER.span] = state[Field.OCCLUDER.span]
     return placed
 
 
@@ -75,7 +75,8 @@ def _add_occluder(state: np.ndarray, posterior: Posterior, generator: np.random.
         x0, y0, x1, y1 = posterior.observation.bounds
         x, top, radius = generator.uniform((x0, 0.2, 0.08), (x1, 0.8, 0.16))
         radius *= max(posterior.stage[:2])
-        state[Field.OCCLUDED :] = 1, x, y0 + top * (y1 - y0), x, posterior.stage.height, radius
+        state[Field.OCCLUDED] = 1
+        state[Field.OCCLUDER.span] = x, y0 + top * (y1 - y0), x, posterior.stage.height, radius
 
 
 def _pick(cumulative: np.ndarray, generator: np.random.Generator) -> int:

@@ -1,7 +1,6 @@
 """What the chains did, and all that it takes to carry them on."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,65 +10,29 @@ from bodyseg.core.storage import PathLike, load_arrays, save_arrays
 from bodyseg.errors import BodysegError
 from bodyseg.grids import softmax
 from bodyseg.hints import NO_HINTS, Hints
-from bodyseg.likelihood.canvas import TERMS
-from bodyseg.model.labels import Box
-from bodyseg.model.scene import STATE_SIZE, Scene, Stage
+from bodyseg.model.labels import Box, Clothing, Keypoint, Part
+from bodyseg.model.layout import (
+    FARTHEST,
+    Arrays,
+    require,
+)
+from bodyseg.model.scene import MAX_BANDS, STATE_SIZE, Scene, Stage
+from bodyseg.sampling.answer import Answer
+from bodyseg.sampling.records import (
+    LARGEST_PICTURE,
+    MOST_LEVELS,
+    NAMES,
+    ROW_SIZE,
+    Checkpoint,
+    LevelTrace,
+    Reader,
+)
 
-FORMAT, VERSION = "trace", 1
-STUCK_GAP = 40.0  # a chain this far below another in log-posterior gets 1/e of its share
-ROW_SIZE = STATE_SIZE + TERMS + 2
+__all__ = ["ROW_SIZE", "Checkpoint", "LevelTrace", "Origin", "Trace", "load_trace"]
 
-
-class LevelTrace(NamedTuple):
-    """The thinned steps of every chain at one level. A chain's particles follow one another.
-
-    Attributes
-    ----------
-    level : from 0, the torso alone, to 5, the whole body.
-    size : pixels along the box's longer side at this level.
-    steps : (n,) how many steps each chain had taken at this level by each record.
-    records : (chains, n, ROW_SIZE) float32; read it through the properties.
-    tallies : (chains, 2, moves) tries and acceptances of each `Move`, over all steps.
-    """
-
-    level: int
-    size: float
-    steps: np.ndarray
-    records: np.ndarray
-    tallies: np.ndarray
-
-    @property
-    def states(self) -> np.ndarray:
-        """(chains, n, STATE_SIZE) scenes in the picture's pixels; see `Field`."""
-        return self.records[..., :STATE_SIZE]
-
-    @property
-    def terms(self) -> np.ndarray:
-        """(chains, n, 6) the log-posterior's terms; see `Term`."""
-        return self.records[..., STATE_SIZE:-2]
-
-    @property
-    def log_posterior(self) -> np.ndarray:
-        return self.terms.sum(axis=-1)
-
-    @property
-    def moves(self) -> np.ndarray:
-        """(chains, n) the `Move` that each recorded step tried."""
-        return self.records[..., -2].astype(int)
-
-    @property
-    def accepted(self) -> np.ndarray:
-        return self.records[..., -1] > 0
-
-
-class Checkpoint(NamedTuple):
-    """Where the chains stand, each field with a row for every chain."""
-
-    states: np.ndarray  # float64
-    streams: np.ndarray  # the random state
-    step_sizes: np.ndarray
-    pools: np.ndarray  # the previous level's draws
-    taken: np.ndarray  # steps since warm-up
+FORMAT, VERSION = "trace", 2
+USUAL_SPREADS = 2.0  # of the log-posterior within a chain, which chains that agree stay within
+STUCK_GAP = 30.0  # a chain this much further below the best gets 1/e of its share
 
 
 class Origin(NamedTuple):
@@ -96,6 +59,7 @@ class Trace:
     samples : the steps after warm-up, which are the posterior.
     picture : (H, W, 3) uint8, the window at the working resolution. `stage` has its size.
     covered : (H, W) bool, where other people were known to stand in front.
+    answer : the result that was read from the run; a `Result` fills it in.
     """
 
     warmup: tuple[LevelTrace, ...]
@@ -105,6 +69,7 @@ class Trace:
     covered: np.ndarray
     stage: Stage
     origin: Origin
+    answer: Answer | None = None
 
     @property
     def levels(self) -> tuple[LevelTrace, ...]:
@@ -119,11 +84,13 @@ class Trace:
     def thinned(self, most: int) -> np.ndarray:
         """(n, STATE_SIZE) at most `most` samples, spread evenly over the steps.
 
-        Chains that have mixed get even shares. One that is stuck far below the others is in a
-        mode with little mass, and gets less.
+        Chains get equal shares, but for one whose log-posterior keeps below the range that the
+        best one covers: it is stuck in a mode with little mass, and gets less.
         """
-        states = self.samples.states.reshape(-1, STATE_SIZE)
-        shares = softmax(self.samples.log_posterior.mean(axis=1, dtype=float) / STUCK_GAP)
+        states, scores = self.samples.states.reshape(-1, STATE_SIZE), self.samples.log_posterior
+        means = scores.mean(axis=1, dtype=float)
+        gaps = means.max() - means - USUAL_SPREADS * scores.std(axis=1, dtype=float).mean()
+        shares = softmax(-np.fmax(gaps, 0) / STUCK_GAP)
         count, edges = min(most, len(states)), np.linspace(0, len(states), len(shares) + 1)
         rows = np.interp((np.arange(count) + 0.5) / count, [0, *shares.cumsum()], edges)
         return states[rows.astype(int)].astype(float)
@@ -133,26 +100,36 @@ class Trace:
         about = {"origin": origin, "stage": self.stage._asdict()}
         arrays = {"about": np.array(json.dumps(about)), "levels": np.array(len(self.levels))}
         arrays |= {"picture": self.picture, "covered": self.covered, **self.checkpoint._asdict()}
+        arrays |= {f"{kind}_names": np.array(names) for kind, names in NAMES.items()}
+        if self.answer is not None:
+            arrays |= self.answer.to_arrays(self.origin.window)
         for number, level in enumerate(self.levels):
             arrays |= {f"{name}{number}": np.asarray(a) for name, a in level._asdict().items()}
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Trace":
-        about = json.loads(str(arrays["about"]))
-        origin = {k: tuple(v) if isinstance(v, list) else v for k, v in about["origin"].items()}
-        origin["hints"] = Hints.from_json(about["origin"].get("hints", {}))
-        *warmup, samples = (
-            LevelTrace(
-                int(arrays[f"level{number}"]),
-                float(arrays[f"size{number}"]),
-                *(arrays[f"{name}{number}"] for name in LevelTrace._fields[2:]),
-            )
-            for number in range(int(arrays["levels"]))
-        )
-        checkpoint = Checkpoint(*(arrays[name] for name in Checkpoint._fields))
-        scenery = (arrays["picture"], arrays["covered"], Stage(**about["stage"]))
-        return cls(tuple(warmup), samples, checkpoint, *scenery, Origin(**origin))  # type: ignore[arg-type]
+    def from_arrays(cls, arrays: Arrays) -> "Trace":
+        """Undo `to_arrays`, by name, refusing whatever no run could have written."""
+        reader = Reader(arrays)
+        *warmup, samples = map(reader.level, range(reader.whole("levels", 1, MOST_LEVELS)))
+        require(samples.steps.size, reader.source, "it has no samples")
+        picture = reader.array("picture", (None, None, 3), (0, 255), whole=True).astype(np.uint8)
+        height, width, _ = picture.shape
+        is_usual = 2 <= min(height, width) <= max(height, width) <= LARGEST_PICTURE
+        require(is_usual, reader.source, f"its picture is {width} × {height} pixels")
+        covered = reader.array("covered", (height, width), (0, 1)).astype(bool)
+        try:
+            about = json.loads(str(arrays["about"]))
+            stage, origin = _stage(about["stage"], width, height), _origin(about["origin"])
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+            raise BodysegError(f"{reader.source} is damaged: in 'about', {error}") from None
+        if (answer := Answer.from_arrays(arrays)) is not None:
+            reader.array("answer_probability", (height, width), (0, 1))
+            reader.array("answer_clothing", (height, width), (0, max(Clothing)), whole=True)
+            reader.array("answer_parts", (height, width), (0, max(Part)), whole=True)
+            reader.array("answer_keypoints", (len(Keypoint), 3), (-FARTHEST, FARTHEST))
+        scenery = (picture, covered, stage, origin, answer)
+        return cls(tuple(warmup), samples, reader.checkpoint(), *scenery)
 
     def save(self, path: PathLike) -> None:
         """Write an .npz file that `load_trace` reads."""
@@ -169,3 +146,29 @@ class Trace:
 def load_trace(path: PathLike) -> Trace:
     """Read a trace that `Trace.save` wrote."""
     return Trace.from_arrays(load_arrays(path, FORMAT, VERSION))
+
+
+def _stage(stored: dict[str, Any], width: int, height: int) -> Stage:
+    stage = Stage(**stored)
+    fits = (stage.width, stage.height) == (width, height)
+    fits &= 0 < stage.min_scale <= stage.max_scale <= FARTHEST and 0 <= stage.occluder_chance < 1
+    if not (fits and stage.bands in range(2, MAX_BANDS + 1)):
+        raise ValueError("the stage is impossible")
+    kinds = (float, float, float, float, int, float, bool)  # each other mix would be compiled anew
+    return Stage(*(kind(value) for kind, value in zip(kinds, stage, strict=True)))
+
+
+def _origin(stored: dict[str, Any]) -> Origin:
+    fields = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+    origin = Origin(**fields | {"hints": Hints.from_json(stored.get("hints", {}))})  # type: ignore[arg-type]
+    (width, height), (x0, y0, x1, y1) = origin.photo_size, origin.window
+    left, top, right, bottom = origin.box
+    fits = all(type(side) is int for side in (*origin.photo_size, *origin.window))
+    fits &= 0 <= x0 < x1 <= width <= FARTHEST and 0 <= y0 < y1 <= height <= FARTHEST
+    if not (fits and x0 <= left < right <= x1 and y0 <= top < bottom <= y1):
+        raise ValueError("the box, the window and the photo do not fit together")
+    texts = isinstance(origin.name, str) and isinstance(origin.models_hash, str)
+    counts = (origin.settings[name] for name in ("chains", "warmup", "steps", "detectors"))
+    if not (texts and origin.turn in range(4) and all(type(count) is int for count in counts)):
+        raise ValueError("the origin is impossible")
+    return origin

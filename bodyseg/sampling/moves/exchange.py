@@ -13,7 +13,7 @@ from bodyseg.sampling.moves.prior_draw import adopt
 def _followers() -> np.ndarray:
     """Sets of coordinates that keep their offset from the model's mean rather than their value."""
     follows = np.zeros((4, SHAPE_SIZE), bool)
-    follows[1:, Field.GAZE :] = True
+    follows[1:, Field.GAZE] = follows[1:, Field.DEPTHS.span] = True
     follows[2:, 2 * Joint.NOSE : Field.LOG_RADII] = True
     for pair in (Joint.LEFT_SHOULDER, Joint.LEFT_HIP, Joint.LEFT_TOES):
         follows[3, 2 * pair : 2 * pair + 4] = True

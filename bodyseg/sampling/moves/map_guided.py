@@ -5,13 +5,15 @@ import math
 import numpy as np
 
 from bodyseg.core.jit import inner_kernel
+from bodyseg.model.labels import LIMB_JOINTS
 from bodyseg.model.scene import Stage
 from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, KEYPOINT_OF_JOINT, Joint
 from bodyseg.randomness import choose, choose_weighted, uniform
 from bodyseg.sampling.moves.context import carry_to
 
 # Limbs are the hard part, so they come up more often than face points.
-_JOINTS = np.concatenate([JOINT_OF_KEYPOINT, JOINT_OF_KEYPOINT[5:17], JOINT_OF_KEYPOINT[7:11]])
+_ARM_JOINTS = np.arange(Joint.LEFT_ELBOW, Joint.RIGHT_WRIST + 1)
+_JOINTS = np.concatenate([JOINT_OF_KEYPOINT, JOINT_OF_KEYPOINT[LIMB_JOINTS], _ARM_JOINTS])
 
 
 @inner_kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from bodyseg.core.jit import inner_kernel
 from bodyseg.model.density import Mixture, component_of, from_residual, to_residual
-from bodyseg.model.scene import SHAPE_SIZE, Field
+from bodyseg.model.scene import RADII_END, SHAPE_SIZE, Field
 from bodyseg.model.skeleton import IN_SUBTREE, JOINTS, Joint
 from bodyseg.randomness import choose, normal
 from bodyseg.sampling.moves.context import shift_subtree
@@ -20,7 +20,7 @@ def _groups() -> np.ndarray:
     The root and chest, whose subtrees no draw would get right at once, stand for the depths.
     """
     groups = np.zeros((JOINTS, MAX_GROUP + 1), int)
-    groups[: Joint.NECK, :MAX_GROUP] = np.arange(Field.DEPTHS, SHAPE_SIZE)
+    groups[: Joint.NECK, :MAX_GROUP] = np.r_[Field.DEPTHS.span]
     for joint in range(Joint.NECK, JOINTS):
         coordinates = np.flatnonzero(np.repeat(IN_SUBTREE[joint], 2))
         groups[joint, : len(coordinates)] = coordinates
@@ -103,7 +103,7 @@ def slide(
     view, component = component_of(state)
     mean, residual = prior.mean[view, component], work[MAX_GROUP]
     log_factor = to_residual(state, mean, prior.polar, residual)
-    coordinate = 2 + choose(stream, Field.SLEEVE.value - 2)
+    coordinate = 2 + choose(stream, RADII_END - 2)
     ties = prior.covariance[view, component, coordinate]
     amount = step * normal(stream) / math.sqrt(ties[coordinate])
     for index in range(2, SHAPE_SIZE):

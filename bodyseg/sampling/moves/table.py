@@ -114,5 +114,7 @@ def propose(
         return aim_limb(state, ENDS[choose(stream, limbs)], guides.lines, stage, work, stream)
     if move == Move.KEYPOINT_MAPS.value:
         return jump_to_maps(state, guides.spots, stage, stream)
-    pool = guides.poses if move == Move.DETECTED_POSE.value else guides.previous
-    return borrow(state, joint, pool, stream)
+    if move in (Move.DETECTED_POSE.value, Move.PREVIOUS_LEVEL.value):
+        pool = guides.poses if move == Move.DETECTED_POSE.value else guides.previous
+        return borrow(state, joint, pool, stream)
+    raise NotImplementedError("a Move has no branch in propose")
