@@ -3,9 +3,13 @@
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from bodyseg.core.threads import one_blas_thread
 from bodyseg.errors import BodysegError
 from bodyseg.images import ImageLike, Window, open_photo
+from bodyseg.model.layout import require
+from bodyseg.model.scene import Field
 from bodyseg.pipeline.observing import models_hash, observe
 from bodyseg.pipeline.person import plan_for, posterior_for, trace_of
 from bodyseg.pipeline.reading import read_out, refined
@@ -30,6 +34,8 @@ def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides
         raise BodysegError(f"a run keeps its settings, so {min(extra)!r} cannot be given")
     origin, stored = trace.origin, dict(trace.origin.settings)
     own_detectors = stored.pop("detectors")
+    known = {field.name for field in dataclasses.fields(Settings)} - {"priors"}
+    require(stored.keys() <= known, "the trace", "it has settings that bodyseg does not know")
     settings = Settings(**stored | overrides | {"steps": steps})  # type: ignore[arg-type]
     if len(settings.detectors) != own_detectors:
         raise BodysegError(
@@ -51,6 +57,9 @@ def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides
     if trace.covered.any():
         observation = dataclasses.replace(observation, covered=trace.covered)
     posterior = posterior_for(observation, settings)
+    states = np.concatenate([trace.checkpoint.states, *trace.samples.states])
+    is_known = states[:, Field.COMPONENT] < posterior.prior.weights.shape[1]
+    require(is_known.all(), "the trace", "a scene is of a component that the prior does not have")
     found = extend(
         posterior, plan_for(settings), Search(trace.warmup, trace.samples, trace.checkpoint)
     )
