@@ -26,7 +26,9 @@ _RANGES = {
     "warmup": (1, 10**8),
     "steps": (1, 10**8),
     "threads": (1, 256),
+    "smallest_person": (8, 100_000),
 }
+_OPTIONAL = ("threads", "smallest_person")  # neither is in a trace
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Settings:
     working_size : pixels along the box's longer side in the picture that is labelled.
     refine : whether to refine the outline at the photo's own resolution.
     refine_above : do so only where the photo is this many times as fine as the working picture.
+    smallest_person : with no box, people down to this many pixels are searched for; by default
+        1/25 of the photo's mean side, from 56 to 160.
     priors : a folder whose files replace the shipped models of the same name.
     threads : how many cores the chains may use; None for all. It never changes the result.
     """
@@ -66,6 +70,7 @@ class Settings:
     priors: PathLike | None = None
     threads: int | None = None
     network_size: str = "large"
+    smallest_person: int | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -73,7 +78,7 @@ class Settings:
                 raise BodysegError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
-            if name == "threads" and value is None:
+            if name in _OPTIONAL and value is None:
                 continue
             whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
             if not whole or not low <= value <= high:
@@ -111,7 +116,7 @@ class Settings:
 
     def plain_values(self) -> dict[str, Any]:
         """The settings that a trace stores: no paths, and of the user's detectors their number."""
-        values = {name: int(getattr(self, name)) for name in _RANGES if name != "threads"}
+        values = {name: int(getattr(self, name)) for name in _RANGES if name not in _OPTIONAL}
         flags = {name: bool(getattr(self, name)) for name in _FLAGS}
         choices = {name: getattr(self, name) for name in _CHOICES}
         others = {"refine_above": float(self.refine_above), "detectors": len(self.detectors)}

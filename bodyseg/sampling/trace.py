@@ -46,7 +46,7 @@ class Origin(NamedTuple):
     models_hash: str  # of the fitted models in use
     hints: Hints = NO_HINTS  # in the photo
     turn: int = 0  # see `Observation`
-    guessed: bool = False  # whether the box was found and not given
+    guess: Box | None = None  # in the photo: the found box that the network was shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -167,6 +167,10 @@ def _origin(stored: dict[str, Any]) -> Origin:
     fits &= 0 <= x0 < x1 <= width <= FARTHEST and 0 <= y0 < y1 <= height <= FARTHEST
     if not (fits and x0 <= left < right <= x1 and y0 <= top < bottom <= y1):
         raise ValueError("the box, the window and the photo do not fit together")
+    if origin.guess is not None:
+        left, top, right, bottom = origin.guess
+        if not (-FARTHEST < left < right < FARTHEST and -FARTHEST < top < bottom < FARTHEST):
+            raise ValueError("the found box is impossible")
     texts = isinstance(origin.name, str) and isinstance(origin.models_hash, str)
     counts = (origin.settings[name] for name in ("chains", "warmup", "steps", "detectors"))
     if not (texts and origin.turn in range(4) and all(type(count) is int for count in counts)):
