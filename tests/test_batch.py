@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bodyseg.batch import Batch, find_photos, folders
+from bodyseg.batch import Batch, find_photos, stamps
 from bodyseg.core.storage import model_file
 from bodyseg.errors import BodysegError
+from bodyseg.exports import Outputs
 from bodyseg.settings import make_settings
 from bodyseg.workers import Workers
 
@@ -41,11 +42,13 @@ def run(inputs, out, box=BOX, workers=None, **changes):
 
 
 def contents(folder):
-    return {p.relative_to(folder): p.is_file() and p.read_bytes() for p in folder.rglob("*")}
+    """Every file but the notes on who may write, which tell of the folder's history."""
+    files = (p for p in folder.rglob("*") if p.suffix != ".lock" and p.name != "tables.json")
+    return {p.relative_to(folder): p.read_bytes() for p in files if p.is_file()}
 
 
 def finished(out):
-    return list(out.glob("[!.]*"))
+    return [folder for folder in out.glob("[!.]*") if folder.is_dir()]
 
 
 def test_no_two_photos_share_a_folder_even_if_case_is_ignored(tmp_path):
@@ -87,7 +90,7 @@ def test_only_what_has_changed_is_redone(tmp_path):
     def reused(**changes):
         (outcome,) = run([tmp_path / "in"], out, **changes).values()
         assert outcome.error is None
-        assert list(out.iterdir()) == [out / "a"]
+        assert finished(out) == [out / "a"]
         return outcome.reused
 
     assert [reused(), reused()] == [False, True]
@@ -100,7 +103,13 @@ def test_only_what_has_changed_is_redone(tmp_path):
     with (priors / "detector.npz").open("ab") as file:
         file.write(b"\0")
     longer = {"settings": dataclasses.replace(SETTINGS, steps=70)}
-    for change in (own_models, longer, {"seed": 1}, {"box": (9, 4, 32, 60)}, {"trace": True}):
+    for change in (
+        own_models,
+        longer,
+        {"seed": 1},
+        {"box": (9, 4, 32, 60)},
+        {"outputs": Outputs(trace=True)},
+    ):
         assert [reused(**change), reused(**change), reused()] == [False, True, False]
     assert not (out / "a" / "trace-1.npz").exists()
     for spoil in (
@@ -165,7 +174,7 @@ def start(photos, out, jobs, **options):
 
 
 def wait_until_writing(out, still_running):
-    while not (finished(out) and any(out.glob(".bodyseg-partial-*"))):
+    while not (finished(out) and any(out.glob(".bodyseg/partial-run-*"))):
         assert still_running()
         time.sleep(0.001)
 
@@ -186,7 +195,7 @@ def test_running_again_finishes_after_a_real_signal(album, tmp_path, how):
     assert process.returncode != 0
     assert "Traceback" not in output
     kept = finished(tmp_path)
-    assert all(folders.is_intact(folder, folders.read_stamp(folder)) for folder in kept)
+    assert all(stamps.is_intact(folder, stamps.read_stamp(folder)) for folder in kept)
     outcomes = run([photos], tmp_path)
     assert sum(outcome.reused for outcome in outcomes.values()) == len(kept)
     assert contents(tmp_path) == expected

@@ -1,164 +1,107 @@
-"""The folder of results of each photo: naming it, replacing it whole, and knowing what is ours.
-
-A folder is written under a hidden name and renamed into place. Its stamp says what it was made from
-and lists its files with their hashes; nothing that a stamp does not vouch for is ever deleted.
-"""
+"""The output folder: which photos' folders it has, and which folder each photo gets."""
 
 import contextlib
-import dataclasses
-import hashlib
+import functools
 import itertools
-import json
 import os
-import re
-import shutil
 import unicodedata
-import uuid
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from bodyseg.batch import migration, places
+from bodyseg.batch.inputs import Listing
+from bodyseg.batch.replacing import settled
+from bodyseg.batch.stamps import STAMP, Source, Stamp, digest, read_stamp
 from bodyseg.errors import BodysegError
 
-STAMP = ".bodyseg.json"
-STAMP_VERSION = 1
+TABLES = ("people.csv", "coco.json")
 _NAME_BYTES = 200  # file systems allow 255, which leaves room for a suffix and a number
-_LEFTOVER = re.compile(r"\.bodyseg-(partial|replaced)-([0-9a-f]{16})-[0-9a-f]{32}")
 
 
-@dataclass(frozen=True)
-class Stamp:
-    """What a folder was made from, and what bodyseg put in it.
+class Slot(NamedTuple):
+    """A photo, and the folder for its results."""
 
-    Attributes
-    ----------
-    photo, content : the photo's real path, and the hash of its bytes.
-    recipe : the hash of everything else that decides the result.
-    people : how many people were found.
-    files : the hash of each file, by name.
-    """
-
-    photo: str
-    content: str
-    recipe: str
-    people: int
-    files: dict[str, str] = dataclasses.field(default_factory=dict)
+    photo: Path
+    folder: Path
+    source: Source
 
 
-def digest(path: Path) -> str:
-    """The hash of a file's bytes; "" if it is not a file that can be read."""
-    with contextlib.suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-    return ""
+class OutFolder:
+    """The stamps in an output folder. Each is read again only when it has changed."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_dir():
+            raise BodysegError(f"{path} is a file; the results need a folder")
+        path.mkdir(parents=True, exist_ok=True)
+        self.path = path
+        self._seen: dict[str, tuple[tuple[int, ...], Stamp | None]] = {}
+
+    def stamps(self) -> dict[str, Stamp]:
+        """By the name of their folder, in order."""
+        with settled(self.path):
+            names = sorted(os.listdir(self.path))
+            if migration.clear_leftovers(self.path, names):
+                names = sorted(os.listdir(self.path))
+        return {name: stamp for name in names if name[0] != "." and (stamp := self.stamp(name))}
+
+    def stamp(self, name: str) -> Stamp | None:
+        folder = f"{self.path}{os.sep}{name}"  # with many thousands, `Path`s would be most of it
+        with contextlib.suppress(OSError):
+            status = os.stat(f"{folder}{os.sep}{STAMP}")
+            state = (status.st_ino, status.st_mtime_ns, status.st_size)
+            if name not in self._seen or self._seen[name][0] != state:
+                self._seen[name] = state, read_stamp(folder)
+            if stamp := self._seen[name][1]:
+                return stamp
+        if name not in self._seen:
+            return None
+        with settled(self.path):  # it may be in the midst of a swap, or of an earlier version
+            return read_stamp(folder) or migration.upgrade(Path(folder))
+
+    def assign(self, photos: Mapping[Path, Listing]) -> dict[Path, Slot]:
+        """A folder for each photo: the one that it had before, or one that nothing else has."""
+        stamps = self.stamps()
+        tags = {photo: places.tag_of(listing.real) for photo, listing in photos.items()}
+        roots = {root: places.tag_of(root) for root in {each.root for each in photos.values()}}
+        owned = {stamp.source.place: name for name, stamp in stamps.items()}
+        orphans = _orphans(stamps, set(tags.values())) if set(tags.values()) - set(owned) else {}
+        taken = {_fold(name) for name in (*os.listdir(self.path), *TABLES)}
+        slots = {}
+        for photo, listing in photos.items():
+            source = Source(tags[photo], roots[listing.root], listing.name)
+            if name := owned.get(source.place):
+                # Running a part of an input again must not shorten its photos' names.
+                source = max(source, stamps[name].source, key=lambda each: each.name.count("/"))
+            elif orphans and (heirs := orphans.get(digest(photo))):
+                name = max(heirs, key=lambda each: stamps[each].source.name == listing.name)
+                heirs.remove(name)
+            else:
+                name = next(n for n in _names(listing.wish, photo) if _fold(n) not in taken)
+                taken.add(_fold(name))
+            slots[photo] = Slot(photo, self.path / name, source)
+        _refuse_inputs_inside(photos, [slot.folder.name for slot in slots.values()], self.path)
+        for root in roots:
+            places.remember(root)
+        return slots
 
 
-def read_stamp(folder: Path) -> Stamp | None:
-    """None unless this version of bodyseg can tell that it made the folder."""
-    with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
-        stored = json.loads((folder / STAMP).read_bytes())
-        if stored["version"] == STAMP_VERSION and not folder.is_symlink():
-            return Stamp(*(stored[field.name] for field in dataclasses.fields(Stamp)))
-    return None
+def _orphans(stamps: Mapping[str, Stamp], present: set[str]) -> dict[str, list[str]]:
+    """The folders whose photo is no longer where it was, by the hash of its bytes."""
+    recall = functools.cache(places.recall)
+    orphans: dict[str, list[str]] = {}
+    for name, stamp in stamps.items():
+        place, root, photo = stamp.source
+        if place not in present and not ((home := recall(root)) and os.path.exists(home / photo)):
+            orphans.setdefault(stamp.content, []).append(name)
+    return orphans
 
 
-def is_intact(folder: Path, stamp: Stamp) -> bool:
-    return all(digest(folder / name) == known for name, known in stamp.files.items())
-
-
-def assign_folders(photos: Mapping[Path, str], out: Path) -> dict[Path, Path]:
-    """A folder in `out` for each photo: the one that it had before, or one that nothing else has.
-
-    Parameters
-    ----------
-    photos : the name that each photo would like its folder to have.
-    """
-    entries = sorted(out.iterdir()) if out.exists() else []
-    visible = (entry for entry in entries if not entry.name.startswith("."))
-    stamps = {entry: stamp for entry in visible if (stamp := read_stamp(entry))}
-    owned = {stamp.photo: folder for folder, stamp in stamps.items()}
-    orphaned = {s.content: folder for folder, s in stamps.items() if not os.path.lexists(s.photo)}
-    taken = {_fold(entry.name) for entry in entries}
-    folders = {}
-    for photo, wish in photos.items():
-        folder = owned.get(os.path.realpath(photo))
-        if folder is None and orphaned:  # the photo may only have been moved
-            folder = orphaned.pop(digest(photo), None)
-        if folder is None:
-            folder = out / next(name for name in _names(wish, photo) if _fold(name) not in taken)
-            taken.add(_fold(folder.name))
-        folders[photo] = folder
-    _refuse_inputs_inside(folders)
-    return folders
-
-
-@contextlib.contextmanager
-def replacing(folder: Path, stamp: Stamp) -> Iterator[Path]:
-    """Yield an empty folder, which is stamped and takes the place of `folder` once it is filled."""
-    partial = _hidden(folder, "partial", stamp.photo)
-    partial.mkdir()
-    try:
-        yield partial
-        files = {path.name: digest(path) for path in sorted(partial.iterdir())}
-        fields = dataclasses.asdict(stamp) | {"files": files}
-        text = json.dumps({"format": "bodyseg stamp", "version": STAMP_VERSION, **fields}, indent=1)
-        (partial / STAMP).write_text(text + "\n", encoding="ascii")
-        _swap_in(partial, folder, stamp)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-def tidy(out: Path, folders: Mapping[Path, Path]) -> None:
-    """Clear what killed runs left of these photos' results, but not another run's work in hand."""
-    by_tag = {_tag(os.path.realpath(photo)): folder for photo, folder in folders.items()}
-    for entry in sorted(out.glob(".bodyseg-*")):
-        match = _LEFTOVER.fullmatch(entry.name)
-        if match is None or match[2] not in by_tag:
-            continue
-        if match[1] == "partial":
-            # Renamed first, so that a writer who is still alive cannot publish what remains of it.
-            doomed = entry.with_name(f".bodyseg-partial-{match[2]}-{uuid.uuid4().hex}")
-            with contextlib.suppress(FileNotFoundError):
-                shutil.rmtree(entry.rename(doomed))
-        elif by_tag[match[2]].exists():
-            _dissolve(entry, by_tag[match[2]])
-        else:
-            entry.rename(by_tag[match[2]])
-
-
-def _swap_in(partial: Path, folder: Path, stamp: Stamp) -> None:
-    if not os.path.lexists(folder):
-        partial.rename(folder)
-        return
-    old = read_stamp(folder)
-    if old is None or (old.photo != stamp.photo and old.content != stamp.content):
-        raise BodysegError(f"something else has taken {folder} meanwhile; run again")
-    replaced = folder.rename(_hidden(folder, "replaced", stamp.photo))
-    partial.rename(folder)
-    _dissolve(replaced, folder)
-
-
-def _dissolve(replaced: Path, folder: Path) -> None:
-    """Delete what bodyseg wrote in a replaced folder, and move the rest to its successor."""
-    stamp = read_stamp(replaced)
-    for path in sorted(replaced.iterdir()):
-        if path.name == STAMP:
-            continue
-        if stamp is not None and stamp.files.get(path.name) == digest(path):
-            path.unlink()
-        else:
-            spare = (f"{path.stem}.kept-{n}{path.suffix}" for n in itertools.count(1))
-            names = itertools.chain([path.name], spare)
-            path.rename(next(folder / name for name in names if not os.path.lexists(folder / name)))
-    (replaced / STAMP).unlink(missing_ok=True)
-    replaced.rmdir()
-
-
-def _refuse_inputs_inside(folders: Mapping[Path, Path]) -> None:
-    replaceable = {folder.resolve() for folder in folders.values()}
-    for photo in folders:
-        if Path(os.path.realpath(photo)).parent in replaceable:
+def _refuse_inputs_inside(photos: Mapping[Path, Listing], names: list[str], out: Path) -> None:
+    real_out = os.path.realpath(out)
+    replaceable = {os.path.join(real_out, name) for name in names}
+    for photo, listing in photos.items():
+        if os.path.dirname(listing.real) in replaceable:
             raise BodysegError(
                 f"{photo} lies among the results of another of these photos; "
                 "leave it out, or choose another output folder"
@@ -178,11 +121,3 @@ def _names(wish: str, photo: Path) -> Iterator[str]:
 def _fold(name: str) -> str:
     """Names that some disk would take for the same name fold to the same text."""
     return unicodedata.normalize("NFC", name).casefold().rstrip(". ")
-
-
-def _tag(photo: str) -> str:
-    return hashlib.sha256(os.fsencode(photo)).hexdigest()[:16]
-
-
-def _hidden(folder: Path, kind: str, photo: str) -> Path:
-    return folder.with_name(f".bodyseg-{kind}-{_tag(photo)}-{uuid.uuid4().hex}")

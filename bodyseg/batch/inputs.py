@@ -3,26 +3,49 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from bodyseg.batch.folders import STAMP
+from bodyseg.batch.places import common_folder
+from bodyseg.batch.stamps import STAMP
 from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
 from bodyseg.images import PHOTO_SUFFIXES
 
 
-def find_photos(inputs: Iterable[PathLike]) -> dict[Path, str]:
-    """Each photo, once, with the name that its folder of results should have.
+class Listing(NamedTuple):
+    """How a photo was found.
+
+    Attributes
+    ----------
+    real : its absolute path, with links followed.
+    root, name : the absolute input folder, and the photo's path from there.
+    wish : the name that its folder of results should have.
+    """
+
+    real: str
+    root: Path
+    name: str
+    wish: str
+
+
+def find_photos(inputs: Iterable[PathLike]) -> dict[Path, Listing]:
+    """Each photo, once. With several inputs, names start at the folder that holds them all.
 
     Folders are searched to any depth, apart from hidden files and bodyseg's own results. What is
     missing or unreadable is listed too, so that the batch names it as it skips it.
     """
     paths = [Path(each) for each in inputs]
-    found: dict[str, tuple[Path, str]] = {}
-    for path in paths:
-        root, photos = (path, _search(path)) if os.path.isdir(path) else (path.parent, [path])
-        for photo in photos:
-            name = "_".join((*photo.parent.relative_to(root).parts, photo.stem))
-            found.setdefault(os.path.realpath(photo), (photo, name))
+    homes = {path: path if os.path.isdir(path) else path.parent for path in paths}
+    common = common_folder({Path(os.path.abspath(home)) for home in homes.values()})
+    found: dict[str, tuple[Path, Listing]] = {}
+    for path, home in homes.items():
+        absolute = Path(os.path.abspath(home))
+        root = common or absolute
+        above, depth = absolute.parts[len(root.parts) :], len(home.parts)
+        for photo in _search(path) if path == home else [path]:
+            below, real = photo.parts[depth:], os.path.realpath(photo)
+            name, wish = "/".join(above + below), "_".join((*below[:-1], photo.stem))
+            found.setdefault(real, (photo, Listing(real, root, name, wish)))
     if not any(os.path.lexists(photo) for photo, _ in found.values()):
         missing = [path for path in paths if not os.path.lexists(path)]
         if missing:

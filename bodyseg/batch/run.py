@@ -1,26 +1,36 @@
 """Running a batch: what is missing or out of date is made, and the rest is left."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
 import json
-import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bodyseg import __version__
-from bodyseg.batch import folders
+from bodyseg.batch.corrections import Conflict, Corrections, read_corrections
+from bodyseg.batch.folders import OutFolder, Slot
+from bodyseg.batch.inputs import Listing
+from bodyseg.batch.publishing import publish
+from bodyseg.batch.replacing import alone, settled
+from bodyseg.batch.stamps import Stamp, digest, is_intact, read_stamp, write_stamp
+from bodyseg.batch.tables import write_tables
 from bodyseg.core.storage import model_file
 from bodyseg.errors import BodysegError
-from bodyseg.images import open_photo
+from bodyseg.exports.choices import Outputs
+from bodyseg.images import Photo, open_photo
 from bodyseg.model.labels import Box
 from bodyseg.settings import Settings
 from bodyseg.workers import Workers
+
+if TYPE_CHECKING:
+    from bodyseg.result import Result
 
 
 class Outcome(NamedTuple):
@@ -31,13 +41,13 @@ class Outcome(NamedTuple):
     people: int = 0
     reused: bool = False
     error: str | None = None
+    notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Job:
-    photo: Path
-    folder: Path
-    boxes: Sequence[Box] | None
+class _Job(NamedTuple):
+    slot: Slot
+    boxes: tuple[Box, ...]
+    clear: bool
     recipe: str
 
 
@@ -54,83 +64,103 @@ class Batch:
     out: Path
     settings: Settings
     seed: int = 0
-    trace: bool = False
+    outputs: Outputs = dataclasses.field(default_factory=Outputs)
 
     def run(
         self,
-        photos: Mapping[Path, str],
+        photos: Mapping[Path, Listing],
         boxes: Mapping[Path, Sequence[Box]] | None = None,
         workers: Workers | None = None,
+        clear: bool = False,
     ) -> Iterator[Outcome]:
         """Yield each photo's outcome: first those that were up to date, then the others in order.
+
+        It waits for any other run into the same folder, and ends by writing the folder's tables.
 
         Parameters
         ----------
         photos : from `find_photos`.
-        boxes : the people's boxes; in photos that have none, people are searched for.
+        boxes : the people's boxes, which are kept for later runs. Other photos follow their
+            stored boxes and corrections or, without any, are searched for people.
+        clear : whether to drop the stored boxes and corrections of these photos first.
 
         Raises
         ------
         BodysegError
             If results cannot be written. A photo that cannot be read only gets an `error`.
         """
-        if self.out.exists() and not self.out.is_dir():
-            raise BodysegError(f"{self.out} is a file; the results need a folder")
-        self.out.mkdir(parents=True, exist_ok=True)
-        assigned = folders.assign_folders(photos, self.out)
-        folders.tidy(self.out, assigned)
-        method = self._method()
-        pending = {}
-        for photo, folder in assigned.items():
-            own_boxes = (boxes or {}).get(photo)
-            recipe = _hash([method, own_boxes and np.array(own_boxes, float).tolist()])
-            job = _Job(photo.absolute(), folder.absolute(), own_boxes, recipe)
-            if stamp := _up_to_date(job):
-                yield Outcome(photo, folder, stamp.people, reused=True)
-            else:
-                pending[photo] = job
-        workers, jobs = workers or Workers(), list(pending.values())
-        shared = dataclasses.replace(self, settings=workers.settings_for(self.settings, len(jobs)))
-        outcomes = workers.map(
-            shared._segment, jobs, "photo", functools.partial(shared._warm_up, jobs)
-        )
-        for photo, outcome in zip(pending, outcomes, strict=True):
-            yield outcome._replace(photo=photo, folder=assigned[photo])
-        folders.tidy(self.out, assigned)  # a cluster's worker may have died while writing
+        out = OutFolder(Path(self.out))
+        with alone(out.path, "run", "Waiting for another run into the same folder to finish."):
+            recipe, pending = self.recipe(), {}
+            for photo, slot in out.assign(photos).items():
+                given = np.array((boxes or {}).get(photo, ()), float).tolist()
+                absolute = slot._replace(photo=photo.absolute(), folder=slot.folder.absolute())
+                job = _Job(absolute, tuple(map(tuple, given)), clear, recipe)
+                if stamp := _reuse(job, out.stamp(slot.folder.name)):
+                    yield Outcome(photo, slot.folder, len(stamp.people), reused=True)
+                else:
+                    pending[slot] = job
+            workers, jobs = workers or Workers(), list(pending.values())
+            settings = workers.settings_for(self.settings, len(jobs))
+            shared = dataclasses.replace(self, settings=settings)
+            warm_up = functools.partial(shared._warm_up, any(not job.boxes for job in jobs))
+            outcomes = workers.map(shared._finish, jobs, "photo", warm_up)
+            for slot, outcome in zip(pending, outcomes, strict=True):
+                yield outcome._replace(photo=slot.photo, folder=slot.folder)
+            write_tables(out, self.outputs.categories)
 
-    def _method(self) -> str:
-        """A hash of all that decides the results, but for the photos and their boxes."""
+    def recipe(self) -> str:
+        """A hash of all that decides the files, but for the photos and their corrections."""
         if self.settings.detectors:  # we cannot tell whether a user's function has changed
             return uuid.uuid4().hex
         settings = dataclasses.asdict(self.settings) | {"threads": None, "priors": None}
         shipped = sorted(path.name for path in model_file("").glob("[!._]*"))
-        models = [folders.digest(model_file(name, self.settings.priors)) for name in shipped]
-        return _hash([__version__, settings, models, self.seed, self.trace])
+        models = [digest(model_file(name, self.settings.priors)) for name in shipped]
+        outputs = dataclasses.asdict(self.outputs) | {"categories": None}  # added without a rerun
+        text = json.dumps([__version__, settings, models, self.seed, outputs], default=repr)
+        return hashlib.sha256(text.encode()).hexdigest()
 
-    def _segment(self, job: _Job) -> Outcome:
-        from bodyseg.exports import write_outputs
+    def segment(self, photo: Photo, corrections: Corrections) -> "list[Result]":
+        """The photo's people: those of the corrections, in their order, or else those found."""
         from bodyseg.pipeline import segment_people_with
 
-        try:
-            if job.photo.exists() and not (job.photo.is_file() or job.photo.is_dir()):
-                raise BodysegError("it is not an ordinary file")
-            content = folders.digest(job.photo)
-            photo = open_photo(job.photo)
-            results = segment_people_with(photo, job.boxes, self.settings, self.seed)
-        except Exception as error:  # one photo must not cost the rest of the batch
-            return Outcome(job.photo, job.folder, error=_reason(error, job.photo))
-        stamp = folders.Stamp(os.path.realpath(job.photo), content, job.recipe, len(results))
-        try:
-            with folders.replacing(job.folder, stamp) as empty:
-                write_outputs(empty, photo, results, trace=self.trace)
-        except OSError as error:
-            raise BodysegError(
-                f"cannot write {job.folder}: {error.strerror or error}; "
-                "once that is mended, run again to finish"
-            ) from None
-        return Outcome(job.photo, job.folder, len(results))
+        if corrections.people is None:
+            return segment_people_with(photo, None, self.settings, self.seed)
+        boxes: list = [person.box for person in corrections.people]
+        hints = [person.hints for person in corrections.people]
+        return segment_people_with(photo, boxes, self.settings, self.seed, hints) if boxes else []
 
-    def _warm_up(self, jobs: Sequence[_Job]) -> None:
+    def _finish(self, job: _Job) -> Outcome:
+        while True:
+            with contextlib.suppress(Conflict):  # the user corrected it meanwhile
+                return self._attempt(job)
+
+    def _attempt(self, job: _Job) -> Outcome:
+        path, folder, source = job.slot
+        try:
+            if path.exists() and not (path.is_file() or path.is_dir()):
+                raise BodysegError("it is not an ordinary file")
+            content, photo = digest(path), open_photo(path)
+            with settled(folder.parent):
+                before = read_corrections(folder, content, source.name)
+            after, notes = _revised(before, job, photo)
+            results = self.segment(photo, after)
+        except Exception as error:  # one photo must not cost the rest of the batch
+            return Outcome(path, folder, error=_reason(error, path))
+        notes += publish(
+            job.slot,
+            Stamp(source, content, job.recipe),
+            photo,
+            results,
+            self.outputs,
+            before=before,
+            after=after,
+            writer="run",
+            threads=self.settings.threads,
+        )
+        return Outcome(path, folder, len(results), notes=tuple(notes))
+
+    def _warm_up(self, searching: bool) -> None:
         """Compile the kernels, and meet a damaged model once and not in every photo."""
         from bodyseg.exports import cut_out
         from bodyseg.pipeline import segment_people_with
@@ -141,22 +171,51 @@ class Batch:
             picture,
             segment_people_with(picture, [(10, 10, 110, 390), (60, 30, 150, 380)], brief, 0),
         )
-        if any(job.boxes is None for job in jobs):
+        if searching:
             segment_people_with(picture, None, brief, 0)
 
 
-def _up_to_date(job: _Job) -> folders.Stamp | None:
-    stamp = folders.read_stamp(job.folder)
-    if stamp is None or stamp.recipe != job.recipe or stamp.photo != os.path.realpath(job.photo):
+def _revised(before: Corrections, job: _Job, photo: Photo) -> tuple[Corrections, list[str]]:
+    """The corrections under this run's options, and a note on each box that cannot be used."""
+    after = Corrections(revision=before.revision) if job.clear else before
+    if not job.boxes or job.boxes == after.given:
+        return after, []
+    usable, faults = [], []
+    for box in job.boxes:
+        try:
+            photo.check_box(box)
+            usable.append(box)
+        except BodysegError as fault:
+            faults.append(fault)
+    if not usable:
+        raise faults[0]
+    notes = [f"Left out of {job.slot.source.name}: {fault}" for fault in faults]
+    return after.with_boxes(job.boxes, usable), notes
+
+
+def _reuse(job: _Job, stamp: Stamp | None) -> Stamp | None:
+    """The stamp, if the folder is up to date. A photo that has only moved is noted in it."""
+    path, folder, source = job.slot
+    if stamp is None or stamp.recipe != job.recipe or stamp.content != digest(path):
         return None
-    same_photo = stamp.content == folders.digest(job.photo)
-    return stamp if same_photo and folders.is_intact(job.folder, stamp) else None
+    try:
+        stored = read_corrections(folder, stamp.content, source.name)
+    except (BodysegError, OSError):
+        return None
+    cleared = job.clear and (stored.edited or stored.given != job.boxes)
+    replaced = job.boxes and job.boxes != stored.given
+    renamed = PurePosixPath(source.name).name != PurePosixPath(stamp.source.name).name
+    if cleared or replaced or renamed or stored.revision != stamp.corrections:
+        return None
+    if stored.notice or not is_intact(folder, stamp):
+        return None
+    if source != stamp.source:
+        with settled(folder.parent):
+            if read_stamp(folder) == stamp:
+                write_stamp(folder, dataclasses.replace(stamp, source=source))
+    return stamp
 
 
 def _reason(error: Exception, photo: Path) -> str:
     text = str(error) if isinstance(error, BodysegError) else f"{type(error).__name__}: {error}"
     return text if str(photo) in text else f"{photo}: {text}"
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 from typing import Any
 
 import click
@@ -43,6 +45,8 @@ def main() -> None:
 
     Try `bodyseg demo`, then `bodyseg segment PHOTO --out results`.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a file name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     # numba makes a great many objects, and collecting them on the way in and out is wasted time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

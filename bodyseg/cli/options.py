@@ -1,6 +1,9 @@
 """The options that several commands share, and printing."""
 
 import functools
+import os
+import re
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -74,6 +77,13 @@ def say(*lines: object, err: bool = False) -> None:
 
     with tqdm.external_write_mode():
         click.echo("\n".join(map(printable, lines)), err=err)
+
+
+def command_line(*words: str, windows: bool = os.name == "nt") -> str:
+    """A command for the user to paste: into cmd.exe or PowerShell on Windows, or else into sh."""
+    if not windows:
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w.:\\/-]+", word) else f'"{word}"' for word in words)
 
 
 def counted(number: int, one: str, many: str) -> str:

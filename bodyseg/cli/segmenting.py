@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bodyseg.cli.options import FILE, FILE_OR_FOLDER, FOLDER, Method, counted, method_options, say
+from bodyseg.cli.options import (
+    FILE,
+    FILE_OR_FOLDER,
+    FOLDER,
+    Method,
+    command_line,
+    counted,
+    method_options,
+    say,
+)
 from bodyseg.errors import BodysegError
 
 if TYPE_CHECKING:
@@ -33,6 +42,27 @@ class _BoxType(click.ParamType):
 @click.option("--out", type=FOLDER, required=True, help="Gets a folder for each photo.")
 @click.option("--box", type=_BoxType(), multiple=True, help="A person's box; repeat for several.")
 @click.option("--boxes", type=FILE, metavar="FILE.csv", help="Boxes, as file,x0,y0,x1,y1.")
+@click.option(
+    "--clear-corrections", is_flag=True, help="Drop the boxes and corrections of earlier runs."
+)
+@click.option(
+    "--files",
+    metavar="NAME,...",
+    multiple=True,
+    help="The files that each photo gets, such as overlay,people.png, or none.  [default: all]",
+)
+@click.option(
+    "--cut-out",
+    metavar="CLASS,...",
+    multiple=True,
+    help="What cutout.png shows, such as top,skirt.  [default: whole people]",
+)
+@click.option(
+    "--categories",
+    metavar="KIND,...",
+    multiple=True,
+    help="Add garments, parts or both to the whole folder's coco.json.",
+)
 @click.option("--trace", is_flag=True, help="Also write the chains, for `bodyseg view`.")
 @method_options
 def segment(
@@ -40,27 +70,37 @@ def segment(
     out: Path,
     box: "tuple[Box, ...]",
     boxes: Path | None,
+    clear_corrections: bool,
+    files: tuple[str, ...],
+    cut_out: tuple[str, ...],
+    categories: tuple[str, ...],
     trace: bool,
     method: Method,
 ) -> None:
     """Segment the people in photos and folders of photos.
 
-    Without boxes, people are searched for. Running again finishes what is missing, and redoes what
-    was made from another photo or with other settings. A photo that cannot be read is named and
-    skipped, and the exit status is then 1.
+    Without boxes, people are searched for. Boxes, and corrections from `bodyseg edit`, are kept for
+    later runs. Running again finishes what is missing, and redoes what was made from another photo
+    or with other settings. A photo that cannot be read is named and skipped, and the exit status is
+    then 1.
     """
     from bodyseg.batch import Batch, find_photos
-    from bodyseg.datasets.spreadsheets import read_boxes
+    from bodyseg.exports.choices import FILES, Outputs
 
     if box and boxes:
         raise click.UsageError("give --box or --boxes, not both")
+    outputs = Outputs(files or FILES, cut_out, trace, categories)
     photos = find_photos(inputs)
     given: dict[Path, Any] = dict.fromkeys(photos, box) if box else {}
     if boxes:
+        from bodyseg.datasets.spreadsheets import read_boxes
+
         given = read_boxes(boxes, list(photos))
         if others := len(photos) - len(given):
-            say(f"{boxes} leaves out {counted(others, 'photo', 'photos')}, which will be searched")
-    _report(Batch(out, method.settings, method.seed, trace).run(photos, given, method.workers), out)
+            left_out = counted(others, "photo", "photos")
+            say(f"{boxes} has no box for {left_out}, which will be searched unless corrected")
+    batch = Batch(out, method.settings, method.seed, outputs)
+    _report(batch.run(photos, given, method.workers, clear_corrections), out)
 
 
 @click.command()
@@ -69,17 +109,16 @@ def segment(
 def demo(out: Path, method: Method) -> None:
     """Segment a photo that scikit-image ships. Needs no connection."""
     from bodyseg.batch import Batch, find_photos
+    from bodyseg.exports.choices import Outputs
 
     photos = find_photos([str(importlib.resources.files("skimage") / "data" / "astronaut.png")])
-    batch = Batch(out, method.settings, method.seed, trace=True)
+    batch = Batch(out, method.settings, method.seed, Outputs(trace=True))
     (outcome,) = batch.run(photos, workers=method.workers)
     _report([outcome], out)
     say(f"Look at {outcome.folder / 'overlay.png'}")
     if outcome.people:
-        import shlex
-
         trace, page = str(outcome.folder / "trace-1.npz"), str(out / "chains.html")
-        say(f"To watch the chains: {shlex.join(['bodyseg', 'view', trace, '--out', page])}")
+        say(f"To watch the chains: {command_line('bodyseg', 'view', trace, '--out', page)}")
 
 
 @click.command()
@@ -104,6 +143,8 @@ def view(trace: Path, out: Path) -> None:
 def _report(outcomes: "Iterable[Outcome]", out: Path) -> None:
     done, skipped = [], 0
     for outcome in outcomes:
+        for note in outcome.notes:
+            say(note, err=True)
         if outcome.error:
             skipped += 1
             say(f"Skipped: {outcome.error}", err=True)

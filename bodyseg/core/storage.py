@@ -18,6 +18,8 @@ from bodyseg.errors import BodysegError
 PathLike = str | os.PathLike[str]
 Loaded = TypeVar("Loaded")
 
+SCRATCH_PREFIX = ".partial-"
+
 
 def model_file(name: str, priors: PathLike | None = None) -> Path:
     """The fitted model called `name`: from the user's `priors` folder if it has one."""
@@ -47,7 +49,7 @@ def cache_by_file(read: Callable[[Path], Loaded]) -> Callable[[Path], Loaded]:
 def atomic_write(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only once it has been written whole."""
     path = Path(path)
-    scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    scratch = path.with_name(f"{SCRATCH_PREFIX}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
         scratch.replace(path)
@@ -57,8 +59,12 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
 
 def save_arrays(path: PathLike, kind: str, version: int, arrays: Mapping[str, Any]) -> None:
     """Write an .npz that says what `kind` of thing it holds, and in which format version."""
+    named: dict[str, Any] = {"format": kind, "version": version, **arrays}
+    # Not by `allow_pickle=False`, which NumPy before 2.2 would store as one more array.
+    if objects := [name for name, array in named.items() if np.asanyarray(array).dtype.hasobject]:
+        raise TypeError(f"{objects[0]!r} holds objects, which would have to be pickled")
     with atomic_write(path) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, format=kind, version=version, **arrays)
+        np.savez_compressed(file, **named)
 
 
 class Archive(dict[str, np.ndarray]):

@@ -1,6 +1,6 @@
 """Results as files for other tools."""
 
-from bodyseg.exports.coco import to_coco
-from bodyseg.exports.folder import cut_out, write_outputs
+import lazy_loader
 
-__all__ = ["cut_out", "to_coco", "write_outputs"]
+# Lazy, so that a run with nothing to redo does not wait for numba. The names are in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,61 +1,55 @@
-"""Results in the COCO annotation format."""
+"""One photo's results in the COCO annotation format, with exact masks."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bodyseg.exports.categories import COCO_KEYPOINTS, PERSON, header
 from bodyseg.images import Photo
 from bodyseg.masks.regions import Region, cancel_pairs
-from bodyseg.model.labels import Keypoint
-from bodyseg.plotting.overlay import BONES
-from bodyseg.result import Result
 
-_COCO_KEYPOINTS = 17
+if TYPE_CHECKING:
+    from bodyseg.result import Result
 
 
-def to_coco(photo: Photo, results: Sequence[Result]) -> dict[str, Any]:
+def to_coco(photo: Photo, results: "Sequence[Result]") -> dict[str, Any]:
     """A COCO data set of one image, ready for `json.dump`, with an annotation for each person."""
-    bones = [(start, end) for start, end, _ in BONES if max(start, end) < _COCO_KEYPOINTS]
-    bones.append((Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_SHOULDER))
-    person = {
-        "id": 1,
-        "name": "person",
-        "supercategory": "person",
-        "keypoints": [keypoint.name.lower() for keypoint in Keypoint][:_COCO_KEYPOINTS],
-        "skeleton": [[start + 1, end + 1] for start, end in bones],
-    }
-    return {
-        "info": {"description": "People found by bodyseg (model-labelled)", "version": "1"},
-        "licenses": [],
+    return header() | {
         "images": [
             {"id": 1, "file_name": photo.name, "width": photo.width, "height": photo.height}
         ],
-        "categories": [person],
-        "annotations": [_annotation(result, number) for number, result in enumerate(results, 1)],
+        "annotations": [
+            {"id": number, "image_id": 1} | annotation_of(result) | _shape(result.region)
+            for number, result in enumerate(results, 1)
+        ],
     }
 
 
-def _annotation(result: Result, number: int) -> dict[str, Any]:
+def annotation_of(result: "Result") -> dict[str, Any]:
+    """A person's annotation, but for its ids and its mask."""
     width, height = result.size
     keypoints = [
         (round(x, 2), round(y, 2), 2 if visibility >= 0.5 else 1)
-        if 0 <= x <= width and 0 <= y <= height
+        if 0 <= x < width and 0 <= y < height
         else (0, 0, 0)
-        for x, y, visibility in result.keypoints[:_COCO_KEYPOINTS].tolist()
+        for x, y, visibility in result.keypoints[:COCO_KEYPOINTS].tolist()
     ]
-    x0, y0, x1, y1 = result.region.bounds
     return {
-        "id": number,
-        "image_id": 1,
-        "category_id": 1,
+        "category_id": PERSON,
         "iscrowd": 0,
         "score": round(float(result.score), 4),
-        "area": result.region.area,
-        "bbox": [x0, y0, x1 - x0, y1 - y0],
-        "segmentation": {"size": [height, width], "counts": _pack(_column_runs(result.region))},
         "keypoints": [value for keypoint in keypoints for value in keypoint],
         "num_keypoints": sum(state > 0 for _, _, state in keypoints),
+    }
+
+
+def _shape(region: Region) -> dict[str, Any]:
+    x0, y0, x1, y1 = region.bounds
+    return {
+        "area": region.area,
+        "bbox": [x0, y0, x1 - x0, y1 - y0],
+        "segmentation": {"size": list(region.size[::-1]), "counts": _pack(_column_runs(region))},
     }
 
 

@@ -1,8 +1,10 @@
 """The output folder of one photo. docs/formats.md describes its files."""
 
 import json
-import zlib
+import operator
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,16 @@ from PIL import Image
 
 from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
+from bodyseg.exports.choices import FILES, Outputs
 from bodyseg.exports.coco import to_coco
+from bodyseg.exports.png import write_png
 from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.masks.edge_band import soft_alpha
 from bodyseg.masks.enlarging import enlarge_values, paint_labels
 from bodyseg.masks.regions import Region
 from bodyseg.model.labels import LIMB_OF_PART, VIEWPOINTS, Keypoint
 from bodyseg.plotting import palette
+from bodyseg.plotting.legend import draw_legend
 from bodyseg.plotting.overlay import draw_overlay
 from bodyseg.result import Result
 
@@ -25,7 +30,13 @@ PEOPLE_FORMAT_VERSION = 1
 
 
 def write_outputs(
-    folder: PathLike, photo: ImageLike | Photo, results: Sequence[Result], *, trace: bool = False
+    folder: PathLike,
+    photo: ImageLike | Photo,
+    results: Sequence[Result],
+    *,
+    trace: bool = False,
+    files: Sequence[str] = FILES,
+    cut_out: Sequence[str] = (),
 ) -> None:
     """Write a photo's label maps, overlay, cut-out and JSON files.
 
@@ -35,20 +46,117 @@ def write_outputs(
     photo : the photo that the results were made from.
     results : its people, numbered from 1 in this order. Where they overlap, the first wins.
     trace : whether to write each person's chains too.
+    files : the names of the files to write; all by default.
+    cut_out : the classes that cutout.png shows; by default, whole people.
     """
-    folder, photo = Path(folder), open_photo(photo)
+    write_chosen(Path(folder), open_photo(photo), results, Outputs(files, cut_out, trace))
+
+
+def write_chosen(
+    folder: Path,
+    photo: Photo,
+    results: Sequence[Result],
+    outputs: Outputs,
+    threads: int | None = None,
+) -> None:
+    """`write_outputs`, on one core if `threads` is 1, and otherwise on two."""
     _check_sizes(photo, results)
-    # One step's photo-sized arrays are gone before the next step's are made.
-    _write_people(folder, photo, results)
-    _write_parts(folder, photo, results)
-    _write_clothing_and_overlay(folder, photo, results)
-    _write_probability(folder, photo, results)
-    _save_png(cut_out(photo, results), folder / "cutout.png")
-    (folder / "people.json").write_text(json.dumps(_summary(photo, results), indent=1) + "\n")
-    (folder / "coco.json").write_text(json.dumps(to_coco(photo, results)) + "\n")
-    for number, result in enumerate(results, 1):
-        if trace and result.trace is not None:
-            result.trace.save(folder / f"trace-{number}.npz")
+    writing = _Writing(folder, photo, results, outputs)
+    # The slowest first. Each step holds photo-sized arrays, so more threads would cost memory.
+    steps = (
+        writing.clothing_and_overlay,
+        writing.cutout,
+        writing.probability,
+        writing.parts_and_limbs,
+        writing.garments,
+        writing.people,
+        writing.data,
+    )
+    with ThreadPoolExecutor(min(threads or 2, 2)) as pool:
+        list(pool.map(operator.call, steps))
+
+
+@dataclass(frozen=True)
+class _Writing:
+    """Each step writes those of its files that are wanted."""
+
+    folder: Path
+    photo: Photo
+    results: Sequence[Result]
+    outputs: Outputs
+
+    def clothing_and_overlay(self) -> None:
+        if self._wants("clothing.png", "overlay.png"):
+            clothing = self._paint("clothing")
+            self._save("clothing.png", clothing, palette.CLOTHING_COLOURS)
+        if self._wants("overlay.png"):
+            overlay = self.photo.halved(0).copy()
+            draw_overlay(overlay, clothing, [result.keypoints for result in self.results])
+            draw_legend(overlay, clothing)
+            self._save("overlay.png", overlay)
+
+    def cutout(self) -> None:
+        if self._wants("cutout.png"):
+            self._save("cutout.png", cut_out(self.photo, self.results))
+
+    def probability(self) -> None:
+        if not self._wants("probability.png"):
+            return
+        highest = np.zeros(self.photo.size[::-1], np.uint8)
+        for result in self.results:
+            window = result.maps.window
+            levels = np.rint(255 * result.maps.probability.clip(0, 1)).astype(np.uint8)
+            inside = highest[window.y0 : window.y1, window.x0 : window.x1]
+            own = ~result.taken.to_mask(window[:4]) if result.taken else True
+            np.maximum(inside, enlarge_values(levels, window), out=inside, where=own)
+        self._save("probability.png", highest)
+
+    def parts_and_limbs(self) -> None:
+        if self._wants("parts.png", "limbs.png"):
+            parts = self._paint("parts")
+            self._save("parts.png", parts, palette.PART_COLOURS)
+        if self._wants("limbs.png"):
+            limbs = Image.fromarray(parts).point(np.resize(LIMB_OF_PART, 256).tolist())
+            self._save("limbs.png", limbs, palette.LIMB_COLOURS)
+
+    def garments(self) -> None:
+        pass
+
+    def people(self) -> None:
+        if not self._wants("people.png"):
+            return
+        indexed = len(self.results) < len(palette.PEOPLE_COLOURS)
+        numbers = np.zeros(self.photo.size[::-1], np.uint8 if indexed else np.uint16)
+        for number, result in reversed(list(enumerate(self.results, 1))):
+            x0, y0, x1, y1 = bounds = result.region.bounds
+            numbers[y0:y1, x0:x1][result.region.to_mask(bounds)] = number
+        self._save("people.png", numbers, palette.PEOPLE_COLOURS if indexed else None)
+
+    def data(self) -> None:
+        if self._wants("people.json"):
+            summary = json.dumps(_summary(self.photo, self.results), indent=1)
+            (self.folder / "people.json").write_text(summary + "\n")
+        if self._wants("coco.json"):
+            coco = json.dumps(to_coco(self.photo, self.results))
+            (self.folder / "coco.json").write_text(coco + "\n")
+        for number, result in enumerate(self.results, 1):
+            if self.outputs.trace and result.trace is not None:
+                result.trace.save(self.folder / f"trace-{number}.npz")
+
+    def _wants(self, *names: str) -> bool:
+        return any(name in self.outputs.files for name in names)
+
+    def _paint(self, name: str) -> np.ndarray:
+        canvas = np.zeros(self.photo.size[::-1], np.uint8)
+        for result in reversed(self.results):
+            paint_labels(canvas, result.region, getattr(result.maps, name), result.maps.window)
+        return canvas
+
+    def _save(
+        self, name: str, picture: np.ndarray | Image.Image, colours: np.ndarray | None = None
+    ) -> None:
+        if self._wants(name):
+            write_png(self.folder / name, picture, colours)
 
 
 def cut_out(photo: ImageLike | Photo, results: Sequence[Result]) -> Image.Image:
@@ -77,60 +185,9 @@ def _check_sizes(photo: Photo, results: Sequence[Result]) -> None:
             )
 
 
-def _write_people(folder: Path, photo: Photo, results: Sequence[Result]) -> None:
-    indexed = len(results) < len(palette.PEOPLE_COLOURS)
-    numbers = np.zeros(photo.size[::-1], np.uint8 if indexed else np.uint16)
-    for number, result in reversed(list(enumerate(results, 1))):
-        x0, y0, x1, y1 = bounds = result.region.bounds
-        numbers[y0:y1, x0:x1][result.region.to_mask(bounds)] = number
-    if indexed:
-        _save_labels(numbers, palette.PEOPLE_COLOURS, folder / "people.png")
-    else:
-        _save_png(Image.fromarray(numbers), folder / "people.png")
-
-
-def _write_parts(folder: Path, photo: Photo, results: Sequence[Result]) -> None:
-    parts = _paint(photo, results, "parts")
-    _save_labels(parts, palette.PART_COLOURS, folder / "parts.png")
-    _save_labels(LIMB_OF_PART[parts], palette.LIMB_COLOURS, folder / "limbs.png")
-
-
-def _write_clothing_and_overlay(folder: Path, photo: Photo, results: Sequence[Result]) -> None:
-    clothing = _paint(photo, results, "clothing")
-    _save_labels(clothing, palette.CLOTHING_COLOURS, folder / "clothing.png")
-    overlay = photo.halved(0).copy()
-    draw_overlay(overlay, clothing, [result.keypoints for result in results])
-    _save_png(overlay, folder / "overlay.png")
-
-
-def _write_probability(folder: Path, photo: Photo, results: Sequence[Result]) -> None:
-    highest = np.zeros(photo.size[::-1], np.uint8)
-    for result in results:
-        window = result.maps.window
-        levels = np.rint(255 * result.maps.probability.clip(0, 1)).astype(np.uint8)
-        inside = highest[window.y0 : window.y1, window.x0 : window.x1]
-        own = ~result.taken.to_mask(window[:4]) if result.taken else True
-        np.maximum(inside, enlarge_values(levels, window), out=inside, where=own)
-    _save_png(Image.fromarray(highest), folder / "probability.png")
-
-
-def _paint(photo: Photo, results: Sequence[Result], name: str) -> np.ndarray:
-    canvas = np.zeros(photo.size[::-1], np.uint8)
-    for result in reversed(results):
-        paint_labels(canvas, result.region, getattr(result.maps, name), result.maps.window)
-    return canvas
-
-
-def _save_labels(labels: np.ndarray, colours: np.ndarray, path: Path) -> None:
-    picture = Image.fromarray(labels)
-    picture.putpalette(colours.tobytes())
-    _save_png(picture, path)
-
-
-def _save_png(picture: Image.Image, path: Path) -> None:
-    picture.info = {}  # a copy of the photo would bring its colour profile and other metadata
-    # Run-length coding alone is the quickest, and after PNG's filters little larger than the best.
-    picture.save(path, compress_level=1, compress_type=zlib.Z_RLE, bits=8)
+def describe_people(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """The `people` of people.json."""
+    return [_describe(result, number) for number, result in enumerate(results, 1)]
 
 
 def _summary(photo: Photo, results: Sequence[Result]) -> dict[str, Any]:
@@ -138,7 +195,7 @@ def _summary(photo: Photo, results: Sequence[Result]) -> dict[str, Any]:
         "format": "bodyseg people",
         "version": PEOPLE_FORMAT_VERSION,
         "photo": {"name": photo.name, "width": photo.width, "height": photo.height},
-        "people": [_describe(result, number) for number, result in enumerate(results, 1)],
+        "people": describe_people(results),
     }
 
 

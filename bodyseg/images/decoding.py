@@ -69,6 +69,12 @@ def decode_image(image: Image.Image, name: str = "the image") -> Image.Image:
     return plain if turn is None else plain.transpose(turn)
 
 
+def decode_labels(path: PathLike) -> np.ndarray:
+    """The numbers in an indexed or grey PNG."""
+    with _decoding(str(path)), Image.open(path, formats=["PNG"]) as labels:
+        return np.asarray(labels)
+
+
 def decode_array(array: np.ndarray) -> Image.Image:
     """The picture in an RGB, RGBA or grey array."""
     if array.ndim == 3 and array.shape[2] == 1:
