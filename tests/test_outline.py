@@ -28,7 +28,7 @@ def coarse_maps(mask, window, shift=0):
     crop = Image.fromarray(mask.astype(np.float32)).crop(window[:4])
     small = np.asarray(crop.resize(window[4:], Image.Resampling.BOX)) > 0.5
     small = np.pad(small, ((0, 0), (shift, 0)), "edge")[:, : window.width]
-    return WindowMaps(window, None, small, None, None, None, None)
+    return WindowMaps(window, None, small, *[None] * 7)
 
 
 @pytest.mark.parametrize("centre", [(300, 260), (520, 440)], ids=["whole", "cut off"])
@@ -66,7 +66,7 @@ def test_the_pixels_read_grow_with_the_outline_not_the_area(monkeypatch):
     for side in (1000, 4000):
         photo = Photo(Image.new("RGB", (side, side)))
         maps = coarse_maps(flower(100, 100, (50, 50), 40), Window(0, 0, 100, 100, 100, 100))
-        maps = WindowMaps(Window(0, 0, side, side, 100, 100), None, maps.mask, *[None] * 4)
+        maps = WindowMaps(Window(0, 0, side, side, 100, 100), None, maps.mask, *[None] * 7)
         reads.append(0)
 
         def counting_crop(image, box):

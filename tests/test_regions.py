@@ -47,8 +47,8 @@ def test_measures_and_views_agree_with_arrays():
         x0, y0, x1, y1 = width // 3, height // 4, width - width // 3, height - height // 3
         assert np.array_equal(region.to_mask((x0, y0, x1, y1)), mask[y0:y1, x0:x1])
         twice = mask.repeat(2, 0).repeat(2, 1)
-        assert_same(region.doubled((2 * width - 1, 2 * height)), twice[:, :-1])
-        assert_same(region.doubled((2 * width, 2 * height - 1)), twice[:-1])
+        assert_same(region.magnified(2, (2 * width - 1, 2 * height)), twice[:, :-1])
+        assert_same(region.magnified(2, (2 * width, 2 * height - 1)), twice[:-1])
         assert_same(region.resampled((0, 0, width, height), (2 * width, 2 * height)), twice)
 
 

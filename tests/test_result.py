@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import bodyseg
-from bodyseg import BodysegError, Clothing, Limb, Part
+from bodyseg import BodysegError, Clothing, Garment, Limb, Part
 from bodyseg.core.storage import save_arrays
 from bodyseg.exports import write_outputs
 from bodyseg.images import Window
@@ -20,6 +20,7 @@ from bodyseg.masks.regions import Region
 from bodyseg.model.scene import STATE_SIZE, Field, Scene
 from bodyseg.pipeline.crowd import make_exclusive
 from bodyseg.plotting import palette
+from bodyseg.readout.outfits import code_of
 from bodyseg.result import Result, WindowMaps
 from bodyseg.sampling.trace import load_trace
 
@@ -43,6 +44,9 @@ def person(x0=10, y0=20, **fields):
         clothing=np.where(top, Clothing.UPPER, Clothing.LOWER).astype(np.uint8),
         parts=np.where(top, Part.TORSO, Part.RIGHT_FOOT).astype(np.uint8),
         occluder=occluder,
+        garments=np.where(top, Garment.TOP, Garment.SKIRT).astype(np.uint8),
+        rival=np.full((30, 20), code_of(Clothing.ARMS, Garment.SKIN), np.uint8),
+        lead=np.full((30, 20), 9, np.float32),
     )
     keypoints = np.column_stack([np.full(19, x0 + 18.0), y0 + 20.0 + np.arange(19), np.ones(19)])
     keypoints[1, 2], keypoints[2] = 0.1, (-5, 30, 0)
@@ -56,6 +60,7 @@ def person(x0=10, y0=20, **fields):
         keypoint_samples=keypoints[:, :2] + np.array([[[3, 4]], [[-3, -4]]]),
         viewpoint_probabilities=np.array([0.1, 0, 0.6, 0.3, 0, 0, 0, 0]),
         scene=Scene(state),
+        quality=0.7,
         **fields,
     )
 
@@ -75,7 +80,7 @@ def test_full_size_maps_of_a_worked_example():
     assert result.parts[rows, 40].tolist() == [0, 2, 2, 14, 14, 0]
     assert result.limbs[rows, 40].tolist() == [0, 2, 2, Limb.LOWER_LEG, Limb.LOWER_LEG, 0]
     assert result.probability[60, [5, 15, 40]] == pytest.approx([0, 0.2, 0.8])
-    assert (result.viewpoint, result.sleeves, result.trousers) == (90, "short", "long")
+    assert (result.viewpoint, result.sleeves, result.trousers) == (90, "long", "long")
 
 
 def test_labels_are_read_under_the_outline():
@@ -178,7 +183,7 @@ def test_people_json(tmp_path):
     assert (written["version"], written["photo"]["width"]) == (1, 200)
     assert [entry["score"] for entry in written["people"]] == [1, 1, 0.5, 1]
     first = written["people"][0]
-    assert (first["box"], first["viewpoint"], first["sleeves"]) == ([25, 35, 55, 95], 90, "short")
+    assert (first["box"], first["viewpoint"], first["sleeves"]) == ([25, 35, 55, 95], 90, "long")
     assert first["viewpoint_probabilities"]["135"] == 0.3
     assert first["keypoints"]["left_eye"] == {"x": 28, "y": 41, "visibility": 0.1, "spread": 5}
 

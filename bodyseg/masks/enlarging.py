@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from bodyseg.core.jit import lean_kernel
+from bodyseg.grids import resample
 from bodyseg.images import Window
 from bodyseg.masks.regions import Region
 
@@ -42,6 +43,11 @@ def enlarge_mask(mask: np.ndarray, window: Window, size: tuple[int, int], step: 
         np.concatenate([rows[row], at_left, at_right]),
         np.concatenate([x, np.full(len(at_left), left), np.full(len(at_right), right)]),
     )
+
+
+def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
+    """The mask with every pixel that is at most this many rows and columns away."""
+    return resample(mask, mask.shape, pixels + 1.0) > 0
 
 
 def enlarge_values(values: np.ndarray, window: Window) -> np.ndarray:

@@ -88,23 +88,53 @@ class Region:
         """y and x of each pixel at whose top side the region starts or stops; y may be height."""
         lowered = Region(self.size, self.ends + self.size[0] + 1)
         y, start, stop = (self ^ lowered).runs()
-        lengths = stop - start
-        x = np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)
-        return np.repeat(y, lengths), x
+        return np.repeat(y, stop - start), _ranges(start, stop)
 
-    def doubled(self, size: tuple[int, int]) -> "Region":
-        """The region with 2 × 2 pixels for each of its own, cropped to `size`."""
+    def edge_pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """y and x of each pixel that differs from the one above it or to its left."""
+        width, height = self.size
+        (y, x), (row, column) = self.column_ends(), np.divmod(self.ends, width + 1)
+        down, across = (y > 0) & (y < height), (column > 0) & (column < width)
+        return np.concatenate([y[down], row[across]]), np.concatenate([x[down], column[across]])
+
+    def magnified(self, times: int, size: tuple[int, int]) -> "Region":
+        """The region with times × times pixels for each of its own, cropped to `size`."""
+        rows = np.arange(min(size[1], self.size[1] * times)) // times
+        y, x = self._ends_in(rows)
+        return Region.from_ends(size, y, np.minimum(times * x, size[0]))
+
+    def cropped(self, rectangle: Rectangle) -> "Region":
+        """The region in a picture that is this rectangle of its own."""
+        x0, y0, x1, y1 = rectangle
+        return self.resampled(rectangle, (x1 - x0, y1 - y0))
+
+    def placed(self, corner: tuple[int, ...], size: tuple[int, int]) -> "Region":
+        """The region in a larger picture, with its own top-left at the x and y of `corner`."""
         y, x = np.divmod(self.ends, self.size[0] + 1)
-        y, x = np.concatenate([2 * y, 2 * y + 1]), np.tile(np.minimum(2 * x, size[0]), 2)
-        return Region.from_ends(size, y[y < size[1]], x[y < size[1]])
+        return Region(size, (y + corner[1]) * (size[0] + 1) + x + corner[0])
 
     def resampled(self, rectangle: Rectangle, size: tuple[int, int]) -> "Region":
         """A rectangle of the picture stretched to `size`; each pixel copies its nearest."""
         x0, y0, x1, y1 = rectangle
-        x = x0 + (2 * np.arange(size[0]) + 1) * (x1 - x0) // (2 * size[0])
-        y = y0 + (2 * np.arange(size[1]) + 1) * (y1 - y0) // (2 * size[1])
-        places = y[:, None] * (self.size[0] + 1) + x
-        return Region.from_mask(np.searchsorted(self.ends, places, "right") % 2 == 1)
+        columns = x0 + (2 * np.arange(size[0]) + 1) * (x1 - x0) // (2 * size[0])
+        y, x = self._ends_in(y0 + (2 * np.arange(size[1]) + 1) * (y1 - y0) // (2 * size[1]))
+        return Region.from_ends(size, y, np.searchsorted(columns, x))
+
+    def _ends_in(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The runs' ends in these rows: each one's index in `rows`, and its x."""
+        stride = self.size[0] + 1
+        first, stop = np.searchsorted(self.ends, [rows * stride, (rows + 1) * stride])
+        chosen = _ranges(first, stop)
+        return np.arange(len(rows)).repeat(stop - first), self.ends[chosen] % stride
+
+    def holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Whether each of these pixels is in the region."""
+        return np.searchsorted(self.ends, y * (self.size[0] + 1) + x, "right") % 2 == 1
+
+    def fill(self, canvas: np.ndarray, value: float) -> None:
+        """Set the region's pixels in an array of the whole picture."""
+        x0, y0, x1, y1 = bounds = self.bounds
+        canvas[y0:y1, x0:x1][self.to_mask(bounds)] = value
 
     def to_mask(self, rectangle: Rectangle | None = None) -> np.ndarray:
         """A bool array of the whole picture, or of a rectangle inside it."""
@@ -122,3 +152,9 @@ def cancel_pairs(places: np.ndarray) -> np.ndarray:
     """The values that occur an odd number of times, rising."""
     values, counts = np.unique(places, return_counts=True)
     return values[counts % 2 == 1]
+
+
+def _ranges(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    """The numbers from each start up to its stop, one range after another."""
+    lengths = stop - start
+    return np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)

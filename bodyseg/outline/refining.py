@@ -22,5 +22,5 @@ def refine_outline(photo: Photo, maps: WindowMaps) -> Region:
     region = cut_edge(picture, enlarge_mask(maps.mask, maps.window, picture.size, 2**coarsest))
     for times in reversed(range(coarsest)):
         picture = photo.halved(times)
-        region = cut_edge(picture, region.doubled(picture.size))
+        region = cut_edge(picture, region.magnified(2, picture.size))
     return region & Region.from_rectangle(photo.size, maps.window[:4])

@@ -6,67 +6,87 @@ import numpy as np
 
 from bodyseg.images import Photo, Window
 from bodyseg.likelihood.potentials import Cutter
+from bodyseg.masks.matting import find_seam
+from bodyseg.masks.pixels import KeptPixels, pixels_of
+from bodyseg.masks.regions import Region
 from bodyseg.model.renderer import CLOTHING_OF_CODE, PART_OF_CODE, render
-from bodyseg.model.scene import keypoints_of
+from bodyseg.model.scene import Scene
 from bodyseg.outline import refine_outline
-from bodyseg.readout.keypoints import keypoint_modes, visibility
+from bodyseg.readout.keypoints import read_pose
 from bodyseg.readout.labelling import Labels, label_pixels
 from bodyseg.readout.linear import Readout
-from bodyseg.readout.scene import typical_best
-from bodyseg.readout.silhouettes import average_renderings
+from bodyseg.readout.outfits import usual_garments
+from bodyseg.readout.quality import mask_quality
+from bodyseg.readout.scene import fitted_scene, shown_states
+from bodyseg.readout.silhouettes import SILHOUETTE_SIZE, average_renderings
 from bodyseg.readout.viewpoint import viewpoint_probabilities
 from bodyseg.result import Result, WindowMaps
 from bodyseg.sampling.posterior import Posterior
 from bodyseg.sampling.trace import Trace
 from bodyseg.settings import Settings
 
-POSE_SAMPLES = 512
 RENDERED_PER_CHAIN = 6
-SILHOUETTE_SIZE = 72
+SMALL_WINDOW = 300_000  # pixels; of a larger window, a result keeps only those along the outline
 
 
 def read_out(posterior: Posterior, trace: Trace, readout: Readout | None = None) -> Result:
     observation, readout = posterior.observation, readout or Readout(posterior.weights.readouts)
     window = Window(*trace.origin.window, *observation.shape[::-1])  # type: ignore[call-arg]
-    shown = trace.thinned(RENDERED_PER_CHAIN * min(len(trace.samples.records), 16))
+    count = RENDERED_PER_CHAIN * min(len(trace.samples.records), 16)
+    shown, scene = shown_states(posterior, trace, count), fitted_scene(posterior, trace)
     drawn = average_renderings(shown, posterior.stage, observation.shape_at(SILHOUETTE_SIZE))
     labels = label_pixels(observation, drawn, posterior.weights, readout)
-    if posterior.stage.plain:
-        labels = _cut_best_scene(posterior, trace, labels)
-
-    poses = keypoints_of(trace.thinned(POSE_SAMPLES))
-    modes = keypoint_modes(poses, observation, posterior.marks.heat)
-    visible = visibility(observation, shown, drawn, labels.probability, readout)
-    visible *= ((modes >= 0) & (modes < observation.shape[::-1])).all(axis=1)
+    if posterior.model.labels_best_scene:
+        labels = _cut_best_scene(posterior, scene, trace.covered, labels)
+    pose = read_pose(posterior, trace, window, shown, drawn, labels.probability, readout)
     return Result(
         size=trace.origin.photo_size,
         box=trace.origin.box,
         maps=WindowMaps(window, observation.picture, **labels._asdict()),
-        keypoints=np.column_stack([window.to_photo(modes), visible]),
-        keypoint_samples=window.to_photo(poses),
+        keypoints=pose.keypoints,
+        keypoint_samples=pose.samples,
         viewpoint_probabilities=viewpoint_probabilities(
             trace, posterior.prior, observation, readout
         ),
-        scene=typical_best(trace).transformed(1 / window.zoom, np.array(window[:2])),
+        scene=scene.transformed(1 / window.zoom, np.array(window[:2])),
+        quality=mask_quality(labels, drawn, observation.size / window.zoom.min(), readout),
         trace=trace,
+        hints=trace.origin.hints,
     )
 
 
-def _cut_best_scene(posterior: Posterior, trace: Trace, averaged: Labels) -> Labels:
+def _cut_best_scene(
+    posterior: Posterior, scene: Scene, covered: np.ndarray, averaged: Labels
+) -> Labels:
     """The body paper's answer: the labels that its own cut gives the best scene."""
     shape = posterior.observation.shape
-    codes = Cutter(posterior.observation, shape).cut(render(trace.best, posterior.stage, shape))
-    mask = (CLOTHING_OF_CODE[codes] > 0) & ~trace.covered
+    codes = Cutter(posterior.observation, shape).cut(render(scene, posterior.stage, shape))
+    mask = (CLOTHING_OF_CODE[codes] > 0) & ~covered
+    clothing = np.where(mask, CLOTHING_OF_CODE[codes], averaged.clothing)
     return averaged._replace(
         mask=mask,
-        clothing=np.where(mask, CLOTHING_OF_CODE[codes], averaged.clothing),
+        clothing=clothing,
+        garments=usual_garments(clothing, skirt=False),
         parts=np.where(mask, PART_OF_CODE[codes], averaged.parts),
         occluder=averaged.occluder & ~mask,
     )
 
 
 def refined(photo: Photo, result: Result, settings: Settings) -> Result:
-    """The result with its outline cut afresh at the photo's own resolution."""
-    if not settings.refine or result.maps.window.zoom.min() * settings.refine_above > 1:
+    """The result at the photo's own resolution, with the pixels that its matte will need."""
+    window = result.maps.window
+    if (
+        settings.refine
+        and window.zoom.min() * settings.refine_above <= 1
+        and result.maps.mask.any()
+    ):
+        result = dataclasses.replace(result, outline=refine_outline(photo, result.maps))
+    size = (window.x1 - window.x0, window.y1 - window.y0)
+    if size[0] * size[1] <= SMALL_WINDOW:
+        zone = Region.from_rectangle(size, (0, 0, *size))
+    elif settings.refine:
+        zone = find_seam(result.claimed, window, result.maps.fringe).zone
+    else:
         return result
-    return dataclasses.replace(result, outline=refine_outline(photo, result.maps))
+    kept = KeptPixels.of(pixels_of(photo.halved(0), window[:4]), zone)
+    return dataclasses.replace(result, edge=kept)

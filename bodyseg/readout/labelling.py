@@ -4,90 +4,95 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.core.jit import lean_kernel
-from bodyseg.cut.expansion import contrast_weights, multilabel_cut
+from bodyseg.cut import contrast_weights
 from bodyseg.grids import Shape, argmax, resample, sigmoid, softmax
+from bodyseg.hints import ANY_CLOTHING
 from bodyseg.likelihood.colours import palette_indices
 from bodyseg.likelihood.observation import Observation
 from bodyseg.likelihood.weights import Weights
-from bodyseg.model.labels import LIMB_OF_PART, Clothing, Limb
+from bodyseg.model.labels import Limb
+from bodyseg.readout import outfits
+from bodyseg.readout.cutting import best_two, cut_labels, doubtful_area
 from bodyseg.readout.linear import Features, Readout, class_biases
 from bodyseg.readout.local_colours import CELLS, colour_evidence
+from bodyseg.readout.parts import CAN_WEAR, IN_LIMB, with_sides
+from bodyseg.readout.pinning import Pins, follow_pins
 from bodyseg.readout.silhouettes import Silhouettes
 
 SHAPE_FLOOR = 0.01
 WIDE_BLUR = 4.0
-RULED_OUT = 4.5  # the cut may not give a pixel a label this far behind, which makes it quick
 CERTAIN = 12.0  # log-odds against the person where somebody else is known to be
-
-_IN_LIMB = (np.arange(1, len(Limb))[:, None] == LIMB_OF_PART[1:]).astype(np.float32)
-# Whether a limb can show a class of clothing.
-_CAN_WEAR = np.array(
-    [  # none, hair, face, upper, arms, lower, legs, shoes
-        [0, 1, 1, 0, 0, 0, 0, 0],  # head
-        [0, 0, 0, 1, 0, 1, 0, 0],  # torso
-        [0, 0, 0, 1, 1, 0, 0, 0],  # upper arm
-        [0, 0, 0, 1, 1, 0, 0, 0],  # lower arm
-        [0, 0, 0, 0, 0, 1, 1, 0],  # upper leg
-        [0, 0, 0, 0, 0, 1, 1, 1],  # lower leg
-    ],
-    np.float32,
-)
+GARMENT_SHARPNESS = 0.5  # below 1, a border between garments needs more of an edge in the photo
+_ONE = np.ones((1, 1), np.float32)
 
 
 class Labels(NamedTuple):
-    """Maps of the picture. `clothing` and `parts` have a class outside the mask too."""
+    """Maps of the picture, as `WindowMaps` describes them."""
 
     mask: np.ndarray
     probability: np.ndarray
     clothing: np.ndarray
     parts: np.ndarray
     occluder: np.ndarray
+    garments: np.ndarray
+    rival: np.ndarray
+    lead: np.ndarray
+
+
+class _Scores(NamedTuple):
+    figure: np.ndarray  # log-odds of the person
+    colour: np.ndarray  # the log-ratio of the pixel's colour alone
+    classes: np.ndarray  # (7, H, W) given the person
+    leads: np.ndarray  # see `outfit_leads`; at any size
+    worn: np.ndarray  # see `worn_outfits`
 
 
 def label_pixels(
     observation: Observation, drawn: Silhouettes, weights: Weights, readout: Readout
 ) -> Labels:
-    shape = observation.shape
-    figure, classes, colour = _scores(observation, drawn, readout)
+    shape, scores = observation.shape, _scores(observation, drawn, readout)
+    figure = scores.figure
     # Smoothing averages out the noise in colour, so the cut can trust it more than one pixel can.
-    for_cut = figure + weights.cut_colour * colour
+    for_cut = figure + weights.cut_colour * scores.colour
+    for _, odds in observation.maps("bag"):
+        np.maximum(for_cut, resample(odds, shape), out=for_cut)
     if observation.covered is not None:
-        figure[observation.covered] = for_cut[observation.covered] = -CERTAIN
-    best = argmax(classes) + 1
-    labels = _cut(observation.lab, for_cut, classes, best, weights)
-    mask = labels > 0
-    clothing = np.where(mask, labels, best)
+        for_cut[observation.covered] = -CERTAIN
+    pins, hinted = Pins.of(observation.hints, shape) if observation.hints else None, for_cut
+    if pins:
+        hinted = for_cut.copy()
+        follow_pins(pins, observation.lab, observation.size, hinted, scores.classes)
+        pins.fix_figure(hinted)
+    mask, codes, rival, lead = _cut(observation, hinted, scores, pins, weights)
 
-    softened = resample(mask, shape, 3.0)
-    features = {"score": figure, "cut": softened, "bias": np.ones((1, 1), np.float32)}
-    probability = sigmoid(readout("probability", features, shape))
-    hidden = drawn.hidden
-    for _, log_odds in observation.maps("occluder"):
-        body = drawn.hidden + drawn.clothing.sum(axis=0)
-        hidden = np.maximum(hidden, body * sigmoid(resample(log_odds, body.shape)))
-    occluder = (resample(hidden, shape) > 0.5) & ~mask
+    features = {"score": figure, "cut": resample(mask, shape, 3.0), "bias": _ONE}
+    odds = readout("probability", features, shape)
     if observation.covered is not None:
-        occluder |= observation.covered & (resample(drawn.clothing.sum(axis=0), shape) > 0.5)
-    return Labels(
-        mask, probability, clothing, _parts(observation, drawn, clothing, readout), occluder
-    )
+        odds[observation.covered] = -CERTAIN
+    for _, bag in observation.maps("bag"):
+        np.maximum(odds, resample(bag, shape), out=odds, where=codes == outfits.BAG)
+    probability = sigmoid(odds + (hinted - for_cut) if pins else odds)
+
+    limbs = _limbs(observation, drawn, codes % 8, readout)
+    if (codes == outfits.DRESS).any():
+        outfits.split_at_waist(codes, limbs, drawn.keypoints)
+    if pins:  # the waist gives way to hints
+        worn = pins.labels % ANY_CLOTHING != 0
+        codes[pins.where(worn)] = outfits.as_hinted(codes[pins.where(worn)], pins.labels[worn])
+    occluder = _hidden(observation, drawn, probability, readout) & ~mask
+    parts = with_sides(limbs, drawn.parts)
+    return Labels(mask, probability, codes % 8, parts, occluder, codes // 8, rival, lead)
 
 
-def _scores(
-    observation: Observation, drawn: Silhouettes, readout: Readout
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pixel's log-odds of the person, its class scores given that, and its colour's log-ratio.
-
-    Shapes and detectors give a first guess; this picture's colours under that guess give the next.
-    """
-    shape, body = observation.shape, drawn.clothing.sum(axis=0)
+def _scores(observation: Observation, drawn: Silhouettes, readout: Readout) -> _Scores:
+    """Shapes and detectors give a first guess; the picture's colours under it give the next."""
+    shape, body = observation.shape, drawn.body
     figure_features: Features = {
         "shape": _log_odds(resample(body, body.shape, 1.5)),
         "wide shape": _log_odds(resample(body, body.shape, WIDE_BLUR)),
         "hidden": drawn.hidden,
         "outside box": observation.outside_box(body.shape),
-        "bias": np.ones((1, 1), np.float32),
+        "bias": _ONE,
         **_detected(observation, "figure"),
         **_detected(observation, "occluder"),
     }
@@ -101,73 +106,87 @@ def _scores(
     colours = palette_indices(observation.lab, observation.palette)
     last = 1 if observation.is_guided else 2
     for turn in range(1, last + 1):
-        by_class, ratios = colour_evidence(
-            colours, sigmoid(figure), softmax(classes), observation.size / CELLS
-        )
+        rough, chances = classes, (sigmoid(figure), softmax(classes))
+        by_class, ratios = colour_evidence(colours, *chances, observation.size / CELLS)
         figure_features |= {"colour": ratios[0], "local colour": ratios[1]}
         class_features["colour"] = by_class
         figure = readout(f"figure {turn}", figure_features, shape if turn == last else half)
         classes = readout(f"clothing {turn}", class_features, shape if turn == last else half)
-    return figure, classes, ratios[0]
+
+    carried = [sigmoid(resample(odds, half)) for _, odds in observation.maps("bag")]
+    shown = np.max([chances[0], *carried], axis=0)
+    garments = outfits.garment_scores(observation, colours, shown, chances[1], readout)
+    if garments is None:
+        leads = outfits.usual_leads(drawn.skirt)
+        return _Scores(figure, ratios[0], classes, leads, leads.ravel() == 0)
+    leads = outfits.outfit_leads(garments)
+    worn = outfits.worn_outfits(rough, leads, shown)
+    return _Scores(figure, ratios[0], classes, GARMENT_SHARPNESS * leads, worn)
 
 
 def _cut(
-    lab: np.ndarray, figure: np.ndarray, classes: np.ndarray, best: np.ndarray, weights: Weights
-) -> np.ndarray:
-    """`Clothing` labels, 0 for background, cut inside the rectangle where the person may be."""
-    labels = np.zeros(figure.shape, np.uint8)
-    rows, columns = (np.flatnonzero((figure > -1).any(axis=axis)) for axis in (1, 0))
-    if not len(rows):
-        return labels
-    inside = np.s_[
-        ..., max(rows[0] - 2, 0) : rows[-1] + 3, max(columns[0] - 2, 0) : columns[-1] + 3
-    ]
-    costs = np.empty((len(Clothing), *labels[inside].shape), np.float32)
-    _fill_costs(
-        figure[inside].copy(), classes[inside].copy(), float(weights.class_sharpness), costs
-    )
-    links = contrast_weights(lab[inside], weights.smoothness)
-    labels[inside] = multilabel_cut(costs, links, best[inside] * (figure[inside] > 0), cycles=1)
-    return labels
+    observation: Observation,
+    figure: np.ndarray,
+    scores: _Scores,
+    pins: Pins | None,
+    weights: Weights,
+) -> tuple[np.ndarray, ...]:
+    """The mask, each pixel's outfit code, its second-best code, and the lead over that."""
+    worn = scores.worn
+    if pins:
+        asked_for = np.isin(outfits.CLOTHING_OF_OUTFIT[outfits.OUTFITS], pins.labels)
+        worn = worn | (asked_for & (outfits.OUTFITS != outfits.BAG))
+    codes = outfits.OUTFITS[worn]
+    classes = outfits.clothing_scores(scores.classes, codes)
+    for row, lead in zip(classes, scores.leads[worn], strict=True):
+        if lead.any():
+            row += resample(lead, observation.shape)
+    if pins:
+        pins.fix_classes(classes, outfits.allowed_by_hints(codes))
+    best, second, lead = best_two(classes)
+    mask, inside = np.zeros(figure.shape, bool), doubtful_area(figure)
+    if inside:
+        links = contrast_weights(observation.lab[inside], weights.smoothness)
+        labels = cut_labels(
+            figure[inside], classes[inside], best[inside], links, weights.class_sharpness
+        )
+        mask[inside] = labels > 0
+        moved = mask[inside] & (labels - 1 != best[inside])
+        second[inside][moved], lead[inside][moved] = best[inside][moved], 0
+        best[inside][moved] = labels[moved] - 1
+    return mask, codes.take(best), codes.take(second), lead
 
 
-@lean_kernel
-def _fill_costs(
-    figure: np.ndarray, classes: np.ndarray, sharpness: float, costs: np.ndarray
-) -> None:
-    """Background costs the figure's log-odds, and a class its shortfall from the best class."""
-    count, height, width = classes.shape
-    never, gain = np.float32(np.inf), np.float32(sharpness)
-    for y in range(height):
-        odds, top = figure[y], costs[0, y]
-        for x in range(width):
-            top[x] = -never
-        for label in range(count):
-            for x in range(width):
-                top[x] = max(top[x], classes[label, y, x])
-        for label in range(count):
-            for x in range(width):
-                shortfall = top[x] - classes[label, y, x]
-                possible = (shortfall < RULED_OUT) & (odds[x] > -RULED_OUT)
-                costs[label + 1, y, x] = gain * shortfall if possible else never
-        for x in range(width):
-            top[x] = odds[x] if odds[x] < RULED_OUT else never
-
-
-def _parts(
+def _limbs(
     observation: Observation, drawn: Silhouettes, clothing: np.ndarray, readout: Readout
 ) -> np.ndarray:
-    """Each pixel's limb, in keeping with its clothing; the samples then choose the side."""
-    shape, small = observation.shape, drawn.parts.shape[1:]
-    limbs = (_IN_LIMB @ drawn.parts.reshape(len(drawn.parts), -1)).reshape(-1, *small)
+    """Each pixel's `Limb`, in keeping with its clothing."""
+    small = drawn.parts.shape[1:]
+    limbs = (IN_LIMB @ drawn.parts.reshape(len(drawn.parts), -1)).reshape(-1, *small)
     features = _shape_features(limbs) | _detected(observation, "limbs")
-    features["wears"] = _CAN_WEAR.take(clothing, axis=1)
-    limb = argmax(readout("limbs", features, shape))
-    half = _halved(shape)
-    nearness = resample(drawn.parts, half, WIDE_BLUR)
-    members = (np.flatnonzero(row).astype(np.uint8) for row in _IN_LIMB)
-    choices = np.array([1 + parts[argmax(nearness[parts])] for parts in members])
-    return choices[limb, np.arange(shape[0])[:, None] // 2, np.arange(shape[1]) // 2]
+    features["wears"] = CAN_WEAR.take(clothing, axis=1)
+    return argmax(readout("limbs", features, observation.shape)) + np.uint8(Limb.HEAD)
+
+
+def _hidden(
+    observation: Observation, drawn: Silhouettes, probability: np.ndarray, readout: Readout
+) -> np.ndarray:
+    """Where the person would show if nothing stood in front."""
+    small = drawn.hidden.shape
+    body = resample(drawn.hidden + drawn.body, small, 1.5)
+    in_front = [resample(drawn.hidden, small, 1.5) / (body + SHAPE_FLOOR)]
+    in_front += [sigmoid(resample(odds, small)) for _, odds in observation.maps("occluder")]
+    if observation.covered is not None:
+        in_front.append(resample(observation.covered, small))
+    wholes = [sigmoid(resample(odds, small)) for _, odds in observation.maps("whole")]
+    features: Features = {
+        "covered body": _log_odds(np.mean(wholes or [body], axis=0) * np.max(in_front, axis=0)),
+        "body": _log_odds(body),
+        "seen": resample(probability, small),
+        "bias": _ONE,
+        **_detected(observation, "whole"),
+    }
+    return readout("hidden", features, observation.shape) > 0
 
 
 def _halved(shape: Shape) -> Shape:

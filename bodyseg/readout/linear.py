@@ -15,6 +15,7 @@ Features = dict[str, np.ndarray]
 # For features that no fit has seen, such as the maps of a user's detector.
 _UNFITTED = {"figure": 0.5, "clothing": 0.5, "limbs": 0.5, "visibility": 0.5, "viewpoint": 1.0}
 _UNFITTED |= {"shape": 0.7, "colour": 1.0, "score": 1.0, "prior": 0.2, "on top": 1.0}
+_UNFITTED |= {"garments": 0.7, "alike": 0.3, "expected": 1.0, "covered body": 1.0}
 
 
 @dataclass(frozen=True)

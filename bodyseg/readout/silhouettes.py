@@ -8,7 +8,9 @@ from bodyseg.core.jit import lean_kernel
 from bodyseg.grids import Shape
 from bodyseg.model.labels import Clothing, Part
 from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, PART_OF_CODE, render
-from bodyseg.model.scene import Scene, Stage
+from bodyseg.model.scene import Field, Scene, Stage, keypoints_of
+
+SILHOUETTE_SIZE = 72  # pixels along the box's longer side
 
 
 class Silhouettes(NamedTuple):
@@ -18,13 +20,18 @@ class Silhouettes(NamedTuple):
     clothing: np.ndarray  # (7, h, w), without background
     parts: np.ndarray  # (14, h, w), without background
     hidden: np.ndarray  # (h, w)
+    body: np.ndarray  # (h, w), where it shows
+    keypoints: np.ndarray  # (19, 2) the samples' mean, in the stage's pixels
+    skirt: bool  # whether most samples wear one
 
 
 def average_renderings(states: np.ndarray, stage: Stage, shape: Shape) -> Silhouettes:
     codes = np.array([render(Scene(state), stage, shape) for state in states])
     clothing, parts = (np.zeros((len(c), *shape), np.float32) for c in (Clothing, Part))
     _tally(codes, clothing, parts)
-    return Silhouettes(codes, clothing[1:], parts[1:], clothing[0])
+    maps = clothing[1:], parts[1:], clothing[0], clothing[1:].sum(axis=0)
+    skirt = bool((states[:, Field.SKIRT] > 0).mean() > 0.5)
+    return Silhouettes(codes, *maps, keypoints_of(states).mean(axis=0), skirt)
 
 
 @lean_kernel

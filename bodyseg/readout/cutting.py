@@ -1,0 +1,80 @@
+"""From each pixel's scores to the costs of a graph cut."""
+
+from typing import Any
+
+import numpy as np
+
+from bodyseg.core.jit import lean_kernel
+from bodyseg.cut import multilabel_cut
+
+RULED_OUT = 4.5  # the cut may not give a pixel a label this far behind, which makes it quick
+
+
+def doubtful_area(figure: np.ndarray) -> Any:
+    """The index of the rectangle in which the person may be, or None."""
+    possible = figure > -1
+    rows, columns = (np.flatnonzero(possible.any(axis=axis)) for axis in (1, 0))
+    if not len(rows):
+        return None
+    return np.s_[..., max(rows[0] - 2, 0) : rows[-1] + 3, max(columns[0] - 2, 0) : columns[-1] + 3]
+
+
+def best_two(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The uint8 indices of the highest of a few maps and of the next, and the gap between them."""
+    best, second = np.zeros((2, *scores.shape[1:]), np.uint8)
+    top, next_best = scores[0].copy(), scores[0] - np.float32(1e3)
+    for number in range(1, len(scores)):
+        wins = scores[number] > top
+        np.maximum(second, (scores[number] > next_best) * np.uint8(number), out=second)
+        second += (best - second) * wins
+        np.maximum(best, wins * np.uint8(number), out=best)
+        np.maximum(next_best, np.minimum(scores[number], top), out=next_best)
+        np.maximum(top, scores[number], out=top)
+    return best, second, top - next_best
+
+
+def cut_labels(
+    figure: np.ndarray, classes: np.ndarray, best: np.ndarray, links: np.ndarray, sharpness: float
+) -> np.ndarray:
+    """0 for background, and otherwise 1 more than the row of `classes`.
+
+    Parameters
+    ----------
+    figure : (H, W) log-odds of the person.
+    classes, best : (n, H, W) scores given the person, and the row of the highest.
+    links : see `multilabel_cut`.
+    sharpness : the scale of the classes' costs.
+    """
+    costs = np.empty((len(classes) + 1, *figure.shape), np.float32)
+    _fill_costs(np.array(figure, np.float32), np.array(classes), float(sharpness), costs)
+    return multilabel_cut(costs, links, (best + 1) * (figure > 0), cycles=1)
+
+
+def cut_figure(figure: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """The cheapest mask, given each pixel's log-odds of the person."""
+    costs = np.stack([figure, np.zeros_like(figure)])
+    # From all that may be the person, one expansion of the background is the exact answer.
+    return multilabel_cut(costs, links, (figure > -RULED_OUT).view(np.uint8), cycles=1) > 0
+
+
+@lean_kernel
+def _fill_costs(
+    figure: np.ndarray, classes: np.ndarray, sharpness: float, costs: np.ndarray
+) -> None:
+    """Background costs the figure's log-odds, and a class its shortfall from the best class."""
+    count, height, width = classes.shape
+    never, gain = np.float32(np.inf), np.float32(sharpness)
+    for y in range(height):
+        odds, top = figure[y], costs[0, y]
+        for x in range(width):
+            top[x] = -never
+        for label in range(count):
+            for x in range(width):
+                top[x] = max(top[x], classes[label, y, x])
+        for label in range(count):
+            for x in range(width):
+                shortfall = top[x] - classes[label, y, x]
+                possible = (shortfall < RULED_OUT) & (odds[x] > -RULED_OUT)
+                costs[label + 1, y, x] = gain * shortfall if possible else never
+        for x in range(width):
+            top[x] = odds[x] if odds[x] < RULED_OUT else never
