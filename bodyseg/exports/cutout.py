@@ -10,8 +10,8 @@ from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.masks.matting import find_seam, matte
 from bodyseg.masks.pixels import as_words, pixels_of
 from bodyseg.masks.regions import Region
+from bodyseg.model.classes import Classes, class_members
 from bodyseg.result import Result
-from bodyseg.result.classes import Classes, class_members
 
 
 def cut_out(

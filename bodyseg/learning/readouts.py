@@ -1,21 +1,26 @@
 """Fitting the linear readouts by maximum likelihood, which also calibrates them."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from bodyseg.datasets import IGNORE, Person
+from bodyseg.datasets import IGNORE, OTHER_PERSON, VISIBLE, Person
+from bodyseg.evaluation import measures
 from bodyseg.grids import resample, softmax
 from bodyseg.images import Window
 from bodyseg.likelihood.weights import Coefficients
-from bodyseg.model.labels import VIEWPOINTS, Clothing, Limb
+from bodyseg.model.labels import LIMB_JOINTS, VIEWPOINTS, Clothing, Garment, Limb
 from bodyseg.readout.linear import Features
+from bodyseg.result import Result
 
 PIXELS_PER_PERSON = 500
 RIDGE = 0.5
 MODEL_LABEL_WEIGHT = 0.25  # of a model-labelled map beside one that people made
+QUALITY_WEIGHT = 20.0  # one IoU says more than one yes or no
+ALL_MARKED_VISIBLE = ("fashionista",)
 
 
 class Examples(NamedTuple):
@@ -27,43 +32,133 @@ class Examples(NamedTuple):
     weights: np.ndarray  # (n,)
 
 
+def examples_of(
+    result: Result,
+    seen: Mapping[str, Features],
+    person: Person,
+    generator: np.random.Generator,
+    uncovered: Person | None = None,
+) -> dict[str, Examples]:
+    """What one person teaches each readout whose label they have.
+
+    Parameters
+    ----------
+    seen : the features that each readout was given while `result` was made.
+    uncovered : if somebody was pasted in front of `person`, the person before that.
+    """
+    window, examples = result.maps.window, {}
+    labels = functools.cache(lambda field: _in_window(person.read_labels(field), window))
+    for model, features in seen.items():
+        if model == "quality":
+            batch = _quality(features, result, person)
+        elif model == "hidden":
+            batch = _hidden(features, person, uncovered, window, generator)
+        else:
+            batch = _examples(model, features, person, labels, generator)
+        if batch is not None:
+            examples[model] = batch
+    return examples
+
+
 def examples_for(
     model: str, features: Features, person: Person, window: Window, generator: np.random.Generator
 ) -> Examples | None:
-    """What one person teaches one readout, if they have the label that it predicts."""
+    """What one person teaches one readout that predicts one of their labels."""
+    if model in ("quality", "hidden"):
+        return None
+    labels = functools.cache(lambda field: _in_window(person.read_labels(field), window))
+    return _examples(model, features, person, labels, generator)
+
+
+def _examples(
+    model: str,
+    features: Features,
+    person: Person,
+    labels: Callable[[str], np.ndarray],
+    generator: np.random.Generator,
+) -> Examples | None:
     kind = model.split()[0]
     field = {"figure": "mask", "probability": "mask", "visibility": "keypoints"}.get(kind, kind)
     weight = 1.0 if person.labelled_by_people(field) else MODEL_LABEL_WEIGHT
-    if getattr(person, field) is None or (kind == "visibility" and weight < 1):
+    if getattr(person, field) is None:
         return None
     if kind == "viewpoint":
         rows = np.stack(list(features.values()), axis=-1)[None]
         answers = np.array([VIEWPOINTS.index(person.viewpoint)])
     elif kind == "visibility":
         assert person.keypoints is not None
+        if weight < 1 or person.source in ALL_MARKED_VISIBLE:
+            return None
         placed = person.keypoints[:, 2] > 0
+        placed[LIMB_JOINTS.stop :] = False  # a model placed the neck and the head's top
         rows = _against_zero(np.stack(list(features.values()), axis=-1)[placed, None])
-        answers = (person.keypoints[placed, 2] == 2).astype(int)
+        answers = (person.keypoints[placed, 2] == VISIBLE).astype(int)
+    elif field == "mask":
+        rows, answers = _yes_or_no(features, labels(field) == 1, labels(field) != IGNORE, generator)
     else:
-        rows, answers = _pixels(field, features, person, window, generator)
+        classes = len({"clothing": Clothing, "limbs": Limb, "garments": Garment}[field]) - 1
+        usable = (labels(field) >= 1) & (labels(field) <= classes)
+        rows, pixels = _sampled(features, usable, classes, generator)
+        answers = labels(field)[pixels].astype(int) - 1
     return Examples(tuple(features), rows.astype(np.float32), answers, np.full(len(rows), weight))
 
 
-def _pixels(
-    field: str, features: Features, person: Person, window: Window, generator: np.random.Generator
+def _quality(features: Features, result: Result, person: Person) -> Examples | None:
+    """An IoU is learned as that share of a yes, and the rest of a no."""
+    if not person.labelled_by_people("mask"):
+        return None
+    overlap, union = measures.figure(result.mask, person.read_labels("mask")).ravel()
+    iou = overlap / max(union, 1)
+    rows = _against_zero(np.tile(np.concatenate(list(features.values())), (2, 1, 1)))
+    weights = QUALITY_WEIGHT * np.array([1 - iou, iou])
+    return Examples(tuple(features), rows.astype(np.float32), np.arange(2), weights)
+
+
+def _hidden(
+    features: Features,
+    person: Person,
+    uncovered: Person | None,
+    window: Window,
+    generator: np.random.Generator,
+) -> Examples | None:
+    """Only a pasted person hides pixels that are known. Upright people stand for the unhidden."""
+    if person.mask is None or not person.upright:
+        return None
+    shown, whole = (
+        _in_window(p.read_labels("mask"), window) for p in (person, uncovered or person)
+    )
+    if uncovered is None and (shown == OTHER_PERSON).any():
+        return None
+    rows, answers = _yes_or_no(features, (whole == 1) & (shown != 1), whole != IGNORE, generator)
+    weight = 1.0 if uncovered else MODEL_LABEL_WEIGHT
+    return Examples(tuple(features), rows.astype(np.float32), answers, np.full(len(rows), weight))
+
+
+def _in_window(labels: np.ndarray, window: Window) -> np.ndarray:
+    return np.asarray(
+        Image.fromarray(labels).resize(window[4:], Image.Resampling.NEAREST, window[:4])
+    )
+
+
+def _yes_or_no(
+    features: Features, truth: np.ndarray, usable: np.ndarray, generator: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    shape = (window.height, window.width)
-    whole = Image.fromarray(person.read_labels(field))
-    labels = np.asarray(whole.resize(shape[::-1], Image.Resampling.NEAREST, window[:4]))
-    classes = {"mask": 1, "clothing": len(Clothing) - 1, "limbs": len(Limb) - 1}[field]
-    usable = labels != IGNORE if field == "mask" else (labels >= 1) & (labels <= classes)
-    pixels = generator.permutation(np.flatnonzero(usable))[:PIXELS_PER_PERSON]
-    ys, xs = np.divmod(pixels, window.width)
-    maps = (np.broadcast_to(resample(f, shape), (classes, *shape)) for f in features.values())
-    rows = np.stack([each[:, ys, xs].T for each in maps], axis=-1)
-    if field == "mask":
-        return _against_zero(rows), (labels[ys, xs] == 1).astype(int)
-    return rows, labels[ys, xs].astype(int) - 1
+    rows, pixels = _sampled(features, usable, 1, generator)
+    return _against_zero(rows), truth[pixels].astype(int)
+
+
+def _sampled(
+    features: Features, usable: np.ndarray, classes: int, generator: np.random.Generator
+) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """(n, classes, features) at some of the usable pixels, and their rows and columns."""
+    places = np.flatnonzero(usable)
+    places = generator.choice(places, min(PIXELS_PER_PERSON, len(places)), replace=False)
+    y, x = pixels = np.divmod(places, usable.shape[1])
+    columns = (
+        f.reshape(-1, 1) if f.shape[-2:] == (1, 1) else resample(f, usable.shape)[..., y, x]
+        for f in features.values()
+    )
+    return np.stack([np.broadcast_to(c, (classes, len(y))).T for c in columns], axis=-1), pixels
 
 
 def _against_zero(rows: np.ndarray) -> np.ndarray:
@@ -75,12 +170,10 @@ def fit_readout(model: str, batches: Iterable[Examples]) -> Coefficients:
     """Conditional logistic regression, by Newton's method."""
     names, *columns = zip(*batches, strict=True)
     features, answers, weights = (np.concatenate(column) for column in columns)
-    if not model.startswith(("figure", "probability", "viewpoint")):
-        # The measures count small classes as much as large ones. Visibility is set to even odds.
+    if model.startswith(("clothing", "limbs", "garments")) and len(answers):
+        # The measures count small classes as much as large ones.
         counts = np.bincount(answers, weights)
-        weights = weights * (counts.mean() / counts[answers]) ** (
-            1.0 if model == "visibility" else 0.3
-        )
+        weights = weights * (counts.mean() / counts[answers]) ** 0.3
     rows, chosen = (
         features.reshape(-1, features.shape[-1]),
         features[np.arange(len(answers)), answers],

@@ -19,12 +19,12 @@ from bodyseg.masks.matting import find_seam, matte
 from bodyseg.masks.pixels import KeptPixels
 from bodyseg.masks.regions import Rectangle, Region
 from bodyseg.masks.runs import Runs
+from bodyseg.model.classes import Classes, class_tables
 from bodyseg.model.labels import LIMB_OF_PART, VIEWPOINTS, Box, Clothing, Part
 from bodyseg.model.scene import Scene
 from bodyseg.plotting.overlay import draw_overlay, show_overlay
 from bodyseg.readout.lengths import cloth_lengths
 from bodyseg.readout.outfits import CLOTHING_OF_OUTFIT, GARMENT_OF_OUTFIT, as_hinted
-from bodyseg.result.classes import Classes, class_tables
 from bodyseg.result.drawing import draw_fields
 from bodyseg.result.files import read_fields, write_fields
 from bodyseg.result.maps import WindowMaps
@@ -266,6 +266,16 @@ class Result:
                     f"{name} must be a whole number from 0 to {most:,}, not {value!r}"
                 )
         return [dataclasses.replace(self, **fields) for fields in draw_fields(self, n, seed)]
+
+    def emptied(self) -> "Result":
+        """The result for a box that holds nobody: the same pose, and no pixels."""
+        nothing = np.zeros_like(self.maps.mask)
+        maps = dataclasses.replace(
+            self.maps, mask=nothing, occluder=nothing, probability=nothing.astype(np.float32)
+        )
+        return dataclasses.replace(
+            self, maps=maps, quality=0.0, outline=None, borders=None, taken=None, edge=None
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the whole result, trace included, to an .npz file that `bodyseg.load` reads."""
