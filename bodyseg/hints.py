@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bodyseg.errors import BodysegError
-from bodyseg.model.labels import VIEWPOINTS, Clothing, Keypoint
+from bodyseg.model.labels import MIRRORED_KEYPOINT, VIEWPOINTS, Clothing, Keypoint
 
 ANY_CLOTHING = len(Clothing)
 """Among `Hints.pixels`, the label of a pixel that is the person, whatever they wear there."""
@@ -66,7 +66,8 @@ class Hints:
             object.__setattr__(self, name, value)
 
     def __bool__(self) -> bool:
-        return bool(self.to_json())
+        marks = self.person or self.background or self.clothing or self.keypoints
+        return bool(marks) or self.viewpoint is not None
 
     @functools.cached_property
     def pixels(self) -> tuple[np.ndarray, np.ndarray]:
@@ -88,14 +89,31 @@ class Hints:
         return np.array([self.keypoints.get(name, (np.nan, np.nan)) for name in _KEYPOINTS])
 
     @property
+    def marked_on_person(self) -> np.ndarray:
+        """(n, 2) the centres of the pixels that are marked as the person or their clothing."""
+        pixels, labels = self.pixels
+        return pixels[labels != Clothing.BACKGROUND] + 0.5
+
+    @property
     def on_person(self) -> np.ndarray:
         """(n, 2) every point that says where the person is: their marks and placed joints."""
-        pixels, labels = self.pixels
         placed = np.reshape(list(self.keypoints.values()), (-1, 2))
-        return np.concatenate([pixels[labels != Clothing.BACKGROUND] + 0.5, placed])
+        return np.concatenate([self.marked_on_person, placed])
+
+    def mirrored(self, width: float) -> "Hints":
+        """The hints for the mirror image of a picture of this width."""
+        flipped = self.mapped(lambda points: points * (-1, 1) + (width, 0))
+        twins = dict(zip(_KEYPOINTS, np.take(_KEYPOINTS, MIRRORED_KEYPOINT), strict=True))
+        return dataclasses.replace(
+            flipped,
+            keypoints={twins[name]: point for name, point in flipped.keypoints.items()},
+            viewpoint=None if self.viewpoint is None else -self.viewpoint % 360,
+        )
 
     def mapped(self, transform: Callable[[np.ndarray], np.ndarray]) -> "Hints":
         """The hints in other coordinates. `transform` takes and gives (n, 2) points."""
+        if not self:
+            return self
 
         def moved(strokes: Any) -> list[np.ndarray]:
             return [transform(np.array(stroke)) for stroke in strokes]

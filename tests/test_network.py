@@ -1,4 +1,6 @@
-"""The shipped networks, and finding people with them."""
+"""The shipped person networks."""
+
+import re
 
 import numpy as np
 import pytest
@@ -6,11 +8,11 @@ from skimage import data as photos
 
 from bodyseg.core.storage import model_file
 from bodyseg.datasets import IGNORE, read_people
-from bodyseg.detectors.finder import find_boxes
-from bodyseg.detectors.network import load_network
-from bodyseg.detectors.network.boxes import box_iou, distinct
+from bodyseg.detectors.network import load_finder, load_network
+from bodyseg.detectors.network.boxes import box_iou, distinct_boxes
 from bodyseg.detectors.network.canvas import PADDING, box_guide
-from bodyseg.detectors.network.inference import Network
+from bodyseg.detectors.network.person import Look
+from bodyseg.detectors.turning import turned_points, turned_view
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import MIRRORED_KEYPOINT, Clothing, Keypoint, Limb
 
@@ -67,18 +69,19 @@ def test_with_mirror_a_mirrored_picture_gives_mirrored_evidence(network, astrona
 
 @pytest.mark.parametrize("seed", range(12))
 def test_maps_cover_the_picture_and_none_of_the_padding(seed):
-    class Echo(Network):
-        def _run(self, placed, box):
-            shown = (placed != PADDING).any(2).astype(np.float32)
-            coarse = {name: shown[None, ::4, ::4] for name in ("keypoints", "limbs", "occluder")}
+    class Echo:
+        size = "large" if seed % 2 else "small"
+
+        def run(self, picture, **others):
+            shown = (picture != PADDING).any(2).astype(np.float32)
             self.cells = shown.sum() / 4
-            return coarse | {"figure": shown[::2, ::2], "clothing": shown[None], "person": 0}
+            return {"keypoints": shown[None, ::4, ::4], "figure": shown[::2, ::2], "person": 0}
 
     rng = np.random.default_rng(seed)
     size = rng.integers(1, 300, 2)
     corners = np.sort(rng.uniform(-0.1, 1.1, (2, 2)) * size, axis=0)
-    echo = Echo(None, None)
-    evidence = echo.evidence(np.zeros((*size[::-1], 3), np.uint8), tuple(corners.ravel()))
+    echo = Echo()
+    evidence = Look(echo, np.zeros((*size[::-1], 3), np.uint8), tuple(corners.ravel())).evidence()
     assert evidence.figure.all() and evidence.keypoints.all()
     assert evidence.figure.size == echo.cells
 
@@ -93,42 +96,31 @@ def test_box_guide_by_hand():
 def test_overlaps_and_duplicates_by_hand():
     boxes = np.array([[0, 0, 4, 2], [1, 0, 5, 2], [2, 0, 6, 2]])
     assert box_iou(boxes, boxes)[0] == pytest.approx([1, 3 / 5, 1 / 3])
-    assert distinct(np.array([3, 2, 1]), box_iou(boxes, boxes) > 0.5) == [0, 2]
-    assert distinct(np.array([2, 3, 1]), box_iou(boxes, boxes) > 0.5) == [1]
+    assert distinct_boxes(boxes, np.array([3, 2, 1]), 0.5) == [0, 2]
+    assert distinct_boxes(boxes, np.array([2, 3, 1]), 0.5) == [1]
 
 
-def test_person_score_tells_a_person_from_a_cup(network, astronaut):
-    assert network.person_score(astronaut, BOX) > 0.5
-    assert network.person_score(photos.coffee(), (170, 20, 410, 300)) < 0.5
+@pytest.mark.parametrize("turn", [1, 2, 3, -1])
+def test_points_and_boxes_turn_with_the_picture(turn):
+    picture = np.zeros((5, 8, 3), np.uint8)
+    picture[1:3, 2:7] = 1
+    picture[1, 6] = 2
+    turned, (x0, y0, x1, y1) = turned_view(picture, (2, 1, 7, 3), turn)
+    assert turned[int(y0) : int(y1), int(x0) : int(x1)].sum() == picture.sum()
+    assert (x1 - x0) * (y1 - y0) == 10
+    x, y = turned_points(np.array([6.5, 1.5]), picture.shape, turn).astype(int)
+    assert turned[y, x, 0] == 2
 
 
-def test_each_person_is_found_once(network, astronaut):
-    pair = np.hstack([astronaut, astronaut])[::2, ::2]
-    truth = np.array([BOX, np.add(BOX, (425, 0, 425, 0))]) / 2
-    boxes, scores = find_boxes(pair, network, truth + 12)
-    assert len(boxes) == 2 and scores[0] >= scores[1]
-    assert (box_iou(truth, boxes).max(1) > 0.7).all()
+def test_the_score_tells_a_person_from_a_cup(network, astronaut):
+    assert Look(network.session, astronaut, BOX).score > 0.5
+    assert Look(network.session, photos.coffee()[:340, 135:445], (35, 20, 275, 300)).score < 0.5
 
 
-def test_a_candidate_that_the_finder_missed_is_checked(astronaut):
-    network = load_network()
-    network.propose = lambda picture: (np.empty((0, 4)), np.empty(0))
-    boxes, _ = find_boxes(astronaut, network, np.array([BOX, (0, 0, 90, 200), (500, 0, 600, 90)]))
-    assert len(boxes) == 1 and box_iou(boxes, np.array([BOX])) > 0.7
-
-
-@pytest.mark.parametrize(
-    "picture", [photos.rocket(), np.zeros((1, 1, 3), np.uint8), np.zeros((3, 640, 3), np.uint8)]
-)
-def test_nobody_is_found_where_there_is_nobody(network, picture):
-    boxes, scores = find_boxes(picture, network)
-    assert boxes.shape == (0, 4) and scores.shape == (0,)
-
-
-@pytest.mark.parametrize("box", [(5, 5, 5, 50), (900, 0, 950, 100)])
+@pytest.mark.parametrize("box", [(5, 5, 5, 50), (0, 0, np.nan, 100)])
 def test_a_useless_box_is_refused(network, astronaut, box):
     with pytest.raises(BodysegError, match="empty or lies outside"):
-        network.person_score(astronaut, box)
+        network.evidence(astronaut, box)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +129,7 @@ def test_a_useless_box_is_refused(network, astronaut, box):
         (lambda model: model[: len(model) // 2], "cut short"),
         (lambda model: b"", "cut short"),
         (lambda model: model_file("finder.onnx").read_bytes(), "is not a bodyseg network"),
-        (lambda model: model.replace(b"version\x12\x011", b"version\x12\x019"), "format 9"),
+        (lambda model: re.sub(rb"version\x12\x01\d", b"version\x12\x019", model), "format 9"),
     ],
 )
 def test_a_bad_model_file_is_named(tmp_path, astronaut, spoil, message):
@@ -146,9 +138,10 @@ def test_a_bad_model_file_is_named(tmp_path, astronaut, spoil, message):
         load_network(tmp_path).evidence(astronaut, BOX)
 
 
-def test_a_missing_model_file_is_named(tmp_path, astronaut):
+def test_an_unreadable_model_file_is_named(tmp_path):
+    (tmp_path / "finder.onnx").mkdir()
     with pytest.raises(BodysegError, match=r"cannot read .*finder\.onnx"):
-        Network(model_file("network.onnx"), tmp_path / "finder.onnx").propose(astronaut)
+        load_finder(tmp_path)
 
 
 def test_pedestrians_are_segmented(network, data):

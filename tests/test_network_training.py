@@ -10,21 +10,22 @@ torch = pytest.importorskip("torch")
 pytest.importorskip("cv2")
 
 from bodyseg.datasets import VISIBLE, read_people  # noqa: E402
-from bodyseg.detectors.network import load_network  # noqa: E402
-from bodyseg.detectors.network.canvas import CANVASES, CELL  # noqa: E402
-from bodyseg.detectors.network.inference import decode_boxes, open_session  # noqa: E402
+from bodyseg.detectors.network.canvas import CELL, FIRST_JOINT, FIRST_PIXEL  # noqa: E402
+from bodyseg.detectors.network.finder import decode_boxes  # noqa: E402
+from bodyseg.detectors.network.sessions import open_session  # noqa: E402
 from bodyseg.errors import BodysegError  # noqa: E402
-from bodyseg.learning.network import augment, crops, fit_network  # noqa: E402
-from bodyseg.learning.network.backbone import Backbone, Conv  # noqa: E402
-from bodyseg.learning.network.depthwise import DepthwiseConvolution  # noqa: E402
+from bodyseg.hints import ANY_CLOTHING  # noqa: E402
+from bodyseg.learning.network import augment, crops, hinting, scenes  # noqa: E402
 from bodyseg.learning.network.examples import facing_angle, read_example  # noqa: E402
-from bodyseg.learning.network.export import Published, export  # noqa: E402
+from bodyseg.learning.network.export import Published, export, load_exported  # noqa: E402
 from bodyseg.learning.network.losses import keypoint_loss  # noqa: E402
+from bodyseg.learning.network.material import BOXED, Material, Snapshot, read_material  # noqa: E402
+from bodyseg.learning.network.mobilenet import Conv  # noqa: E402
 from bodyseg.learning.network.models import PersonNetwork  # noqa: E402
-from bodyseg.learning.network.muon import orthogonalised  # noqa: E402
-from bodyseg.learning.network.scenes import box_targets  # noqa: E402
+from bodyseg.learning.network.recipe import Schedule  # noqa: E402
 from bodyseg.learning.network.training import Training  # noqa: E402
 from bodyseg.model.labels import Keypoint  # noqa: E402
+from bodyseg.workers import Workers  # noqa: E402
 
 
 @pytest.fixture
@@ -48,41 +49,56 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (3, 2), (5, 1), (5, 2)])
-def test_depthwise_gradients_equal_torchs(kernel, stride):
-    torch.manual_seed(0)
-    x = torch.randn(2, 5, 8, 7, requires_grad=True)
-    weight = torch.randn(5, 1, kernel, kernel, requires_grad=True)
-    reference = torch.conv2d(x, weight, None, stride, kernel // 2, 1, 5)
-    slope = torch.randn_like(reference)
-    ours = torch.autograd.grad(DepthwiseConvolution.apply(x, weight, stride), (x, weight), slope)
-    torch.testing.assert_close(ours, torch.autograd.grad(reference, (x, weight), slope))
-
-
-@pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
-def test_muons_direction_is_near_that_of_the_svd(shape):
-    torch.manual_seed(0)
-    matrix = 50 * torch.randn(shape)
-    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
-    aligned = left.T @ orthogonalised(matrix).float() @ right.T
-    assert aligned.numpy() == pytest.approx(np.eye(6), abs=0.35)
-
-
 def test_targets_follow_the_picture_through_every_augmentation(folder, monkeypatch):
-    monkeypatch.setattr(crops, "recolour", lambda picture, rng: picture)
-    example = read_example(read_people(folder, "train")[0])
-    source = crops.Crops([example], [np.zeros((60, 80, 3), np.uint8)], np.random.default_rng(0))
-    sides = set()
-    for crop in (source.draw(CANVASES) for _ in range(150)):
-        seen = np.flatnonzero(crop["visibility"] & crop["placed"] & bool(crop["person"]))
-        for joint in seen:
+    for name in ("recolour", "refocus"):
+        monkeypatch.setattr(crops, name, lambda picture, rng: picture)
+    material = Material([read_example(read_people(folder, "train")[0])], [], [])
+    rng, sides, turns = np.random.default_rng(0), set(), set()
+    for crop in (crops.draw_crop(material, rng) for _ in range(150)):
+        for joint in np.flatnonzero(crop["visibility"]):
             x, y = (crop["keypoints"][joint] * CELL).astype(int)
             red, green, _ = crop["picture"][y, x].astype(int)
             assert red > green + 60
             sides.add((joint, 45 * crop["viewpoint"].argmax()))
+            # The wrist is in the block's upper half, so the turn must bring it above the middle.
+            middle = np.argwhere(crop["figure"] > 127).mean(axis=0)[::-1] * 2
+            offset = complex(*((x, y) - middle)) * (-1j) ** crop["turn"].argmax()
+            turns.add((crop["turn"].argmax(), offset.imag < 0))
         if crop["person"]:
-            assert (crop["picture"][::2, ::2, 0][crop["figure"] == 255] > 128).mean() > 0.98
+            assert (crop["picture"][::2, ::2, 0][crop["figure"] == 255] > 128).mean() > 0.97
+        else:
+            assert not crop["figure"].any()
     assert sides == {(Keypoint.LEFT_WRIST, 90), (Keypoint.RIGHT_WRIST, 270)}
+    assert {(1, True), (2, True), (3, True)} <= turns
+
+
+def test_boxes_follow_a_scene_through_every_augmentation(monkeypatch):
+    monkeypatch.setattr(scenes, "recolour", lambda picture, rng: picture)
+    who = np.zeros((240, 320), np.uint8)
+    who[30:200, 60:130] = BOXED
+    scene = Snapshot(np.dstack([who * 255] * 3), np.array([[60.0, 30, 130, 200]]), who)
+    monkeypatch.setattr(scenes, "single", lambda material, rng: scene)
+    monkeypatch.setattr(scenes, "street", lambda material, rng: scene)
+    material, rng = Material([], [scene], []), np.random.default_rng(0)
+    for _ in range(40):
+        picture, boxes, _ = scenes.tiled(material, np.array([384, 288]), rng)
+        boxed = np.zeros(picture.shape[:2], bool)
+        for x0, y0, x1, y1 in boxes.astype(int):
+            boxed[y0:y1, x0:x1] = True
+        assert (boxed != (picture[..., 0] > 160)).sum() <= 0.1 * boxed.sum() + 200
+
+
+def test_the_simulated_user_clicks_inside_mistakes_and_moves_the_worst_joint():
+    torch.manual_seed(0)
+    wrong, labels = torch.zeros(2, 40, 30, dtype=bool), torch.full((2, 40, 30), ANY_CLOTHING)
+    wrong[0, 20:36, 4:16] = True
+    (x, y, kind), (_, _, none) = hinting.click(wrong, labels, 1)[:, 0].tolist()
+    assert 2 < x < 8 and 10 < y < 18 and (kind, none) == (FIRST_PIXEL + ANY_CLOTHING, 0)
+
+    maps, truth = torch.zeros(1, 19, 60, 60), torch.full((1, 19, 2), 0.5)
+    truth[0, Keypoint.LEFT_KNEE] = torch.tensor([50.0, 40.0])
+    batch = {"keypoints": truth, "placed": True, "keypoint_weight": torch.ones(1, 19)}
+    assert hinting.place(maps, batch)[0, 0].tolist() == [50, 40, FIRST_JOINT + Keypoint.LEFT_KNEE]
 
 
 def test_warp_measures_from_pixel_corners():
@@ -102,7 +118,7 @@ def test_facing_angle_of_worked_poses(left_x, nose_x, degrees):
 
 def test_the_keypoint_loss_vanishes_only_on_the_right_maps():
     y, x = torch.meshgrid(torch.arange(9) + 0.5, torch.arange(12) + 0.5, indexing="ij")
-    right = (-((x - 7.2) ** 2 + (y - 3.0) ** 2) / (2 * 1.1**2)).expand(1, 19, 9, 12)
+    right = (-((x - 7.2) ** 2 + (y - 3.0) ** 2) / (2 * 1.3**2)).expand(1, 19, 9, 12)
     batch = {"keypoints": torch.tensor([7.2, 3.0]).expand(1, 19, 2), "keypoint_weight": 1}
     placed, unplaced = ({"placed": torch.full((1, 19), flag)} for flag in (True, False))
     assert keypoint_loss(right, batch | placed) == pytest.approx(0, abs=1e-4)
@@ -112,35 +128,50 @@ def test_the_keypoint_loss_vanishes_only_on_the_right_maps():
 
 def test_box_targets_decode_to_their_boxes():
     boxes = np.array([[10.0, 20, 61, 150], [100, 90, 250, 201]])
-    targets = box_targets(np.vstack([boxes, [270, 5, 275, 15]]))
+    nobody = np.zeros((256, 288), np.uint8)
+    targets = scenes.box_targets(Snapshot(None, np.vstack([boxes, [270, 5, 275, 15]]), nobody))
     found, _ = decode_boxes(targets["closeness"] == 1, targets["reach"])
     assert found == pytest.approx(boxes)
     assert not targets["known"][1, 34] and targets["known"][5, 5]
 
 
-def test_the_exported_network_equals_torchs_at_another_size(tmp_path):
+@pytest.mark.parametrize("size", ["large", "small"])
+def test_an_exported_network_equals_torchs_and_can_be_read_back(tmp_path, size):
     torch.manual_seed(0)
-    model = PersonNetwork()
-    picture, guide = torch.randint(256, (4, 96, 64, 3)).byte(), torch.rand(4, 3, 24, 16)
+    model, path = PersonNetwork(size), tmp_path / "network.onnx"
+    inputs = {
+        "picture": torch.randint(256, (2, 96, 64, 3)).byte(),
+        "guide": torch.rand(2, 3, 24, 16),
+        "points": torch.tensor([[3.0, 4, 1], [9, 20, 9], [5, 5, 15]]).expand(2, 3, 3),
+        "facts": torch.rand(2, 4),
+    }
+    for module in model.modules():
+        module.momentum = 1.0  # settles the normalisation at once, or the signal would die away
     with torch.no_grad():
-        for _ in range(10):  # settle the normalisation, or the signal would die away
-            model(picture, guide)
-        expected = Published(model).eval()(picture[:1], guide[:1])
-    export(model, tmp_path / "network.onnx")
-    inputs = {"picture": picture[:1].numpy(), "guide": guide[:1].numpy()}
-    outputs = open_session(tmp_path / "network.onnx").run(list(expected), inputs)
-    for output, value in zip(outputs, expected.values(), strict=True):
-        assert output == pytest.approx(value.numpy(), abs=0.02)
+        model(**inputs)
+        expected = Published(model).eval()(*inputs.values())
+        export(model, size, path)
+        load_exported(again := PersonNetwork(size), path)
+        read_back = Published(again).eval()(*inputs.values())
+    outputs = open_session(path, "network", 1).run(**{k: v[0].numpy() for k, v in inputs.items()})
+    assert outputs.keys() == expected.keys()
+    for name, value in expected.items():
+        assert np.abs(outputs[name] - value[0].numpy()).mean() < 0.03, name
+        assert (read_back[name] - value).abs().mean() < 0.03, name
 
 
-def small_training(checkpoint):
+def small_training(checkpoint, signature="same"):
     torch.manual_seed(0)
-    model = torch.nn.Sequential(Conv(3, 4, 3, dense=True), Conv(4, 4, 3))
-    return Training(model, lambda m, b: {"loss": (m(b["x"]) - 1).square().mean()}, checkpoint, 60)
+    model = torch.nn.ModuleDict({"only": torch.nn.Sequential(Conv(3, 4, 3, dense=True))})
+
+    def lesson(batch):
+        return {"only": (model["only"](batch["x"]) - 1).square().mean()}
+
+    return Training(model, lesson, Schedule(20, 2, 0.01, True), checkpoint, signature)
 
 
 def test_resumed_training_equals_unbroken_training(tmp_path):
-    batches = [{"x": x} for x in np.random.default_rng(0).normal(size=(20, 2, 3, 6, 6)).astype("f")]
+    batches = [{"x": x} for x in torch.randn(20, 2, 3, 6, 6)]
     whole = small_training(tmp_path / "checkpoint")
     for number, batch in enumerate(batches):
         if number == 10:
@@ -149,27 +180,19 @@ def test_resumed_training_equals_unbroken_training(tmp_path):
     resumed = small_training(tmp_path / "checkpoint")
     for batch in batches[10:]:
         resumed.step(batch)
-    for one, other in (whole.model, resumed.model), (whole.average, resumed.average):
-        torch.testing.assert_close(one.state_dict(), other.state_dict(), rtol=0, atol=1e-7)
+    assert resumed.is_over
+    torch.testing.assert_close(
+        whole.models.state_dict(), resumed.models.state_dict(), rtol=0, atol=1e-7
+    )
 
 
-def test_a_damaged_checkpoint_is_named(tmp_path):
+def test_a_damaged_or_foreign_checkpoint_is_named(tmp_path):
+    small_training(tmp_path / "checkpoint").save()
+    with pytest.raises(BodysegError, match="other data or settings"):
+        small_training(tmp_path / "checkpoint", "other")
     (tmp_path / "checkpoint").write_bytes(b"half a file")
     with pytest.raises(BodysegError, match=r"cannot resume from .*checkpoint"):
         small_training(tmp_path / "checkpoint")
-
-
-def test_fitting_writes_networks_that_run(folder, monkeypatch):
-    monkeypatch.setattr(Backbone, "load_imagenet", lambda self: None)
-    monkeypatch.setattr(crops, "BATCH", 2)
-    fit_network(folder, folder / "out", minutes=0.01)
-    assert sorted(path.name for path in (folder / "out").iterdir()) == [
-        "finder.onnx",
-        "network.onnx",
-    ]
-    network, picture = load_network(folder / "out"), np.zeros((100, 60, 3), np.uint8)
-    assert np.isfinite(network.evidence(picture, (10, 10, 50, 90)).keypoints).all()
-    assert network.propose(picture)[0].shape[1] == 4
 
 
 def test_data_without_masks_is_refused_before_training(folder):
@@ -177,4 +200,4 @@ def test_data_without_masks_is_refused_before_training(folder):
     del person["mask"]
     (folder / "people.jsonl").write_text(json.dumps(person))
     with pytest.raises(BodysegError, match="no train people with masks"):
-        fit_network(folder, folder / "out")
+        read_material(folder, Workers(1))

@@ -44,13 +44,11 @@ def test_the_astronaut_is_segmented(preset, box):
 @pytest.mark.parametrize(
     "options", [ALONE, {"network": False}, {"preset": "paper"}, {"likelihood": "cut"}]
 )
-@pytest.mark.parametrize("box", [BOX, None])
+@pytest.mark.parametrize("box", [(0, 20, 250, 480), None])
 def test_every_configuration_gives_a_consistent_result(options, box):
-    try:
-        result = bodyseg.segment(PHOTO, box, **options, chains=2, warmup=100, steps=20)
-    except bodyseg.NoPersonFound:
-        assert box is None and options != ALONE  # the part model alone may miss a close-up
-        return
+    # A pedestrian's crop, since the part model alone misses a close-up such as the astronaut.
+    crop = skimage.data.camera()[30:, 30:280]
+    result = bodyseg.segment(crop, box, **options, chains=2, warmup=100, steps=20)
     mask = result.mask
     assert mask.sum() > 1000
     assert np.array_equal(result.clothing > 0, mask) and np.array_equal(result.parts > 0, mask)
@@ -188,7 +186,7 @@ def test_the_person_in_front_is_the_others_occluder():
 
 def test_running_the_network_leaves_no_telemetry(tmp_path):
     code = "from bodyseg.detectors.network import load_network as load; import numpy as np\n"
-    code += "load().person_score(np.zeros((90, 40, 3), np.uint8), (0, 0, 40, 90))"
+    code += "load().evidence(np.zeros((90, 40, 3), np.uint8), (0, 0, 40, 90))"
     clean = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
     subprocess.run([sys.executable, "-c", code], check=True, env=clean | {"HOME": str(tmp_path)})
     assert [path for path in tmp_path.rglob("*") if "onnxruntime" in path.name] == []

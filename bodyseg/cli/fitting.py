@@ -67,16 +67,33 @@ def detector(data: Path, out: Path) -> None:
 
 @_fit_command
 @click.option(
-    "--minutes",
-    type=click.FloatRange(0, min_open=True),
-    help="How long to train, in place of the shipped network's time.",
+    "--steps", type=click.IntRange(1), help="Steps of training, in place of the recipe's."
 )
-def network(data: Path, out: Path, minutes: float | None) -> None:
-    """The network. Run it again to resume."""
+@click.option(
+    "--afresh",
+    is_flag=True,
+    help="Start from the published backbones, and not from bodyseg's networks. It needs a GPU, "
+    "or days.",
+)
+def network(data: Path, out: Path, steps: int | None, afresh: bool) -> None:
+    """The networks, carried on from the shipped ones. Run it again to resume."""
     with _fitting(data, out):
         from bodyseg.learning.network import fit_network
 
-        if minutes is None:
-            fit_network(data, out)
-        else:
-            fit_network(data, out, minutes=minutes)
+        fit_network(data, out, steps=steps, afresh=afresh)
+
+
+@_fit_command
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="STAGE",
+    help="Run just this stage: priors, detector, network, finder or weights. May be repeated.",
+)
+@click.option("--jobs", type=click.IntRange(1), help="Cores to use; all by default.")
+def all_command(data: Path, out: Path, only: tuple[str, ...], jobs: int | None) -> None:
+    """Every model, from scratch, as the shipped ones were made. Run it again to resume."""
+    with _fitting(data, out):
+        from bodyseg.learning.everything import fit_all
+
+        fit_all(data, out, only=only, jobs=jobs)

@@ -69,6 +69,7 @@ _SHAPES = {
     "bag": (None, None),
     "garments": (len(Garment) - 1, None, None),
 }
+MAPS = tuple(name for name, shape in _SHAPES.items() if shape[-2:] == (None, None))
 _LARGEST = 1e4  # infinite scores are taken as this
 
 

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from bodyseg.datasets import HIDDEN, IGNORE, NOT_PLACED, THIS_PERSON, UNKNOWN_CLOTHING, VISIBLE
-from bodyseg.model.labels import VIEWPOINTS, Box, Clothing, Keypoint, Limb
+from bodyseg.model.labels import VIEWPOINTS, Box, Clothing, Garment, Keypoint, Limb
 
 Tally = np.ndarray
 
@@ -30,6 +31,8 @@ BONES = np.array(
     ]
 )
 PCK_REACH = 0.1
+EDGE_REACH = 8
+LOWER_IS_BETTER = ("brier", "edge_error", "ruined", "give_a_person")
 RESAMPLES = 2000
 
 
@@ -68,6 +71,20 @@ def clothing(labels: np.ndarray, truth: np.ndarray) -> Tally:
     counted = (truth != IGNORE) & (truth != UNKNOWN_CLOTHING)
     found, true = (np.minimum(each[counted], int(Clothing.LEGS)) for each in (labels, truth))
     return _overlap(found, true, range(Clothing.HAIR, Clothing.LEGS + 1))
+
+
+def garments(labels: np.ndarray, truth: np.ndarray) -> Tally:
+    """Mean IoU over the ten garment classes."""
+    counted = truth != IGNORE
+    return _overlap(labels[counted], truth[counted], range(Garment.HAIR, len(Garment)))
+
+
+def edge_error(alpha: np.ndarray, truth: np.ndarray) -> Tally:
+    """Mean absolute error of a matte within 8 pixels of the outline of a `mask` label map."""
+    figure = truth == THIS_PERSON
+    distance = ndimage.distance_transform_edt(figure) + ndimage.distance_transform_edt(~figure)
+    near = (distance <= EDGE_REACH) & (truth != IGNORE)
+    return share(np.abs(alpha[near] - figure[near]).sum(), near.sum())
 
 
 def limbs(labels: np.ndarray, truth: np.ndarray) -> Tally:

@@ -22,14 +22,15 @@ from bodyseg.workers import Workers
 
 Predictor = Callable[[Person, np.ndarray, Box], Any]
 """Takes a person, their picture and a box. Returns an object with any of `Result`'s `mask`,
-`probability`, `clothing`, `limbs`, `keypoints`, `keypoint_samples` and `viewpoint`."""
+`probability`, `clothing`, `garments`, `limbs`, `keypoints`, `keypoint_samples` and
+`viewpoint`."""
 
 Summary = dict[str, dict[str, Estimate]]
 """Each group's estimate of each measure."""
 
 Labelled = TypeVar("Labelled", Person, LabelledPhoto)
 
-LABEL_FIELDS = ("mask", "clothing", "limbs", "keypoints", "viewpoint")
+LABEL_FIELDS = ("mask", "clothing", "garments", "limbs", "keypoints", "viewpoint")
 CIRCLES = (50, 90)
 
 
@@ -57,7 +58,9 @@ class Evaluation:
     def worst(self, group: str, measure: str, count: int = 10) -> list[tuple[str, float]]:
         """The ids and scores of the people with the worst scores."""
         scores = [(i, float(measures.score(t))) for i, t in self.tallies(group, measure).items()]
-        return sorted(scores, key=lambda each: each[1], reverse=measure == "brier")[:count]
+        return sorted(
+            scores, key=lambda each: each[1], reverse=measure in measures.LOWER_IS_BETTER
+        )[:count]
 
     def summary(self) -> Summary:
         """Every measure of every group, with bootstrap intervals."""
@@ -204,6 +207,7 @@ def _measure(predict: Predictor, box_noise: float, seed: int, person: Person) ->
         (measures.figure, "mask", "mask"),
         (measures.brier, "probability", "mask"),
         (measures.clothing, "clothing", "clothing"),
+        (measures.garments, "garments", "garments"),
         (measures.limbs, "limbs", "limbs"),
     ):
         if both(output, label):

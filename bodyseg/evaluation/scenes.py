@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from bodyseg.datasets import IGNORE, THIS_PERSON, LabelledPhoto, Person
+from bodyseg.errors import NoPersonFound
 from bodyseg.evaluation import measures
 from bodyseg.evaluation.measures import Tally
 from bodyseg.evaluation.people import Evaluation, Measured, group_of
@@ -17,6 +18,9 @@ from bodyseg.workers import Workers
 
 LEAST_HEIGHT = 100
 MATCHING_IOU = 0.5
+LEAST_COVER, RUINED_BELOW = 0.02, 70
+WHOLE_PHOTO_SOURCES = ("portrait", "fashionista")
+"""Sources whose people are each the subject of a whole photo."""
 _SAME_PERSON_IOU = 0.8
 _THUMBNAIL = (32, 32)
 
@@ -28,13 +32,34 @@ def evaluate_finding(
     workers: Workers,
     seed: int = 0,
 ) -> Evaluation:
-    """Recall and precision of `segment_people`, and the share of backgrounds that give a person.
+    """How well `segment_people` does with no boxes, and how many backgrounds give a person.
 
-    Scenes without an `instances` map are left out. See `match_people` for what counts.
+    Scenes without an `instances` map are left out. See `match_people` and `match_everyone` for
+    what counts. Backgrounds whose names start with a word and a dash are a group of their own.
     """
     photos = [*(scene for scene in scenes if scene.instances), *backgrounds]
     measure = functools.partial(_find, workers.settings_for(settings, len(photos)), seed)
     return Evaluation(list(workers.map(measure, photos, "photo")))
+
+
+def evaluate_prominent(
+    people: Sequence[Person], settings: Settings, workers: Workers, seed: int = 0
+) -> Evaluation:
+    """The figure and edge error of `segment` with no box, on people who are a photo's subject."""
+    people = [person for person in people if person.labelled_by_people("mask")]
+    measure = functools.partial(_prominent, workers.settings_for(settings, len(people)), seed)
+    return Evaluation(list(workers.map(measure, people, "photo")))
+
+
+def match_everyone(masks: Sequence[np.ndarray], instances: np.ndarray) -> dict[str, Tally]:
+    """One photo's IoU of all masks with all labelled people, and whether that ruins it.
+
+    Ignored pixels count as people here: they are those who touch and could not be told apart.
+    """
+    everyone = measures.figure(sum(masks, np.zeros(instances.shape, int)), instances > 0)
+    counts = (instances > 0).mean() >= LEAST_COVER
+    is_ruined = counts and float(measures.score(everyone)) < RUINED_BELOW
+    return {"everyone": everyone, "ruined": measures.share(is_ruined, counts)}
 
 
 def match_people(masks: Sequence[np.ndarray], instances: np.ndarray) -> dict[str, Tally]:
@@ -90,10 +115,31 @@ def _find(settings: Settings, seed: int, photo: LabelledPhoto | Path) -> Measure
 
     if isinstance(photo, Path):
         anyone = bool(segment_people_with(photo, None, settings, seed))
-        return Measured(photo.name, "backgrounds", {"give_a_person": measures.share(anyone, 1)})
-    results = segment_people_with(photo.read_image(), None, settings, seed)
-    tallies = match_people([result.mask for result in results], photo.read_instances())
+        word, dash, _ = photo.name.partition("-")
+        group = f"backgrounds {word}" if dash and word.isalpha() else "backgrounds"
+        return Measured(photo.name, group, {"give_a_person": measures.share(anyone, 1)})
+    masks = [
+        result.mask for result in segment_people_with(photo.read_image(), None, settings, seed)
+    ]
+    instances = photo.read_instances()
+    tallies = match_everyone(masks, instances) | match_people(masks, instances)
     return Measured(photo.id, photo.source, {name: t for name, t in tallies.items() if t[1].any()})
+
+
+def _prominent(settings: Settings, seed: int, person: Person) -> Measured:
+    from bodyseg.pipeline import segment_with
+
+    truth = person.read_labels("mask")
+    try:
+        result = segment_with(person.read_image(), None, settings, seed)
+        mask, alpha = result.mask, result.alpha
+    except NoPersonFound:
+        mask = alpha = np.zeros(truth.shape)
+    tallies = {
+        "figure": measures.figure(mask, truth),
+        "edge_error": measures.edge_error(alpha, truth),
+    }
+    return Measured(person.id, person.source, tallies)
 
 
 def _segment(settings: Settings, seed: int, placed: tuple[Person, LabelledPhoto, int]) -> Measured:

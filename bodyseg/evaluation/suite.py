@@ -5,8 +5,13 @@ from dataclasses import dataclass
 
 from bodyseg.core.storage import PathLike
 from bodyseg.datasets import read_backgrounds, read_people, read_scenes
-from bodyseg.evaluation.people import Summary, evaluate_people, select
-from bodyseg.evaluation.scenes import evaluate_finding, evaluate_in_scenes
+from bodyseg.evaluation.people import Evaluation, Summary, evaluate_people, select
+from bodyseg.evaluation.scenes import (
+    WHOLE_PHOTO_SOURCES,
+    evaluate_finding,
+    evaluate_in_scenes,
+    evaluate_prominent,
+)
 from bodyseg.settings import Settings
 from bodyseg.workers import Workers
 
@@ -17,6 +22,7 @@ TITLES = {
     "boxes_in_scenes": "With the same boxes on the whole photos",
     "boxes_in_scenes_change": "Change on the whole photos, in points",
     "finding": "Finding people, with no boxes",
+    "prominent": "The most prominent person, with no box",
 }
 
 
@@ -47,17 +53,23 @@ class Suite:
     def _tables(
         self, settings: Settings, workers: Workers, seed: int
     ) -> Iterator[tuple[str, Summary]]:
-        people = select(read_people(self.data, self.split), self.sources, self.limit)
+        people = read_people(self.data, self.split)
         scenes = read_scenes(self.data, self.split) if self.scenes else []
+        select([*people, *scenes], self.sources, None)  # type: ignore[type-var]  # names a stray source
+        people = [person for person in people if not self.sources or person.source in self.sources]
+        people = select(people, None, self.limit)
         scenes = [
             s for s in scenes if s.instances and (not self.sources or s.source in self.sources)
         ]
-        plain = evaluate_people(people, settings, workers, seed=seed)
+        plain = evaluate_people(people, settings, workers, seed=seed) if people else Evaluation([])
         yield "people", plain.summary()
-        if self.box_noise:
+        if self.box_noise and people:
             noisy = evaluate_people(people, settings, workers, box_noise=self.box_noise, seed=seed)
             yield "noisy_boxes", noisy.summary()
             yield "noisy_boxes_change", noisy.gain_over(plain)
+        subjects = [person for person in people if person.source in WHOLE_PHOTO_SOURCES]
+        if self.scenes and subjects:
+            yield "prominent", evaluate_prominent(subjects, settings, workers, seed).summary()
         if scenes:
             whole = evaluate_in_scenes(people, scenes, settings, workers, seed)
             yield "boxes_in_scenes", whole.summary()

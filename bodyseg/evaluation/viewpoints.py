@@ -18,14 +18,12 @@ from bodyseg.evaluation import measures
 from bodyseg.evaluation.measures import Estimate, Tally
 from bodyseg.evaluation.people import mirrored_box
 from bodyseg.evaluation.report import write_report
-from bodyseg.model.labels import VIEWPOINTS, Box
+from bodyseg.model.labels import VIEWPOINTS
 from bodyseg.settings import Settings
 from bodyseg.workers import Workers
 
 FILES = ("confusion.png", "confusion.csv", "accuracy.csv", "viewpoints.json")
 _CAPTIONS = {"overall": "overall", "mean_per_class": "mean per class", "within_45": "within 45°"}
-# A picture this narrow and this small is a pedestrian's crop, and so is its own box.
-CROP_ASPECT, CROP_WIDTH = 1.9, 600
 
 
 @dataclass(frozen=True)
@@ -97,8 +95,8 @@ def measure_viewpoints(
 ) -> Confusion:
     """Find the viewpoint of each of `views` and, with `mirrors`, of its mirror image.
 
-    Without a box, the most prominent person is taken. If the picture is a pedestrian's crop, or
-    nobody is found in it, the whole picture is the box.
+    Without a box, the most prominent person is taken, as `segment` does. If nobody is found, the
+    whole picture is the box.
     """
     answer = functools.partial(_answer, workers.settings_for(settings, len(views)), mirrors, seed)
     return Confusion(list(workers.map(answer, views, "photo")))
@@ -113,20 +111,20 @@ def _answer(settings: Settings, mirrors: bool, seed: int, view: Person | Labelle
         with blame(view.origin):
             picture = read_picture(view.image)
     height, width = picture.shape[:2]
-    whole: Box = (0, 0, width, height)
-    is_crop = height >= CROP_ASPECT * width and width <= CROP_WIDTH
-    box, nobody_found = view.box or (whole if is_crop else None), False
-    with blame(view.origin):
-        try:
-            result = segment_with(picture, box, settings, seed)
-        except NoPersonFound:
-            result, nobody_found = segment_with(picture, whole, settings, seed), True
-        found, truth = [result.viewpoint], [view.viewpoint or 0]
-        if mirrors:
-            flipped = np.ascontiguousarray(picture[:, ::-1]), mirrored_box(box or result.box, width)
-            found.append(segment_with(*flipped, settings, seed).viewpoint)
-            truth.append(-truth[0] % 360)
-    return Answers(str(view.image), found, truth, nobody_found)
+    sides = [(picture, view.box, view.viewpoint or 0)]
+    if mirrors:
+        flipped = np.ascontiguousarray(picture[:, ::-1])
+        sides.append((flipped, view.box and mirrored_box(view.box, width), -sides[0][2] % 360))
+    found, nobody_found = [], False
+    for shown, box, _ in sides:
+        with blame(view.origin):
+            try:
+                result = segment_with(shown, box, settings, seed)
+            except NoPersonFound:
+                result = segment_with(shown, (0, 0, width, height), settings, seed)
+                nobody_found = True
+        found.append(result.viewpoint)
+    return Answers(str(view.image), found, [truth for *_, truth in sides], nobody_found)
 
 
 def _write_csv(path: Path, rows: list[list[Any]]) -> None:

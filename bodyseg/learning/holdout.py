@@ -5,6 +5,7 @@ import zlib
 from bodyseg.datasets import LabelledPhoto, Person
 
 HELD_OUT_ONE_IN = 14
+HELD_OUT_BACKGROUNDS = 8  # the last of every so many is kept from the networks
 
 
 def is_held_out(person: Person | LabelledPhoto) -> bool:

@@ -11,14 +11,14 @@ from bodyseg.hints import Hints, checked_hints
 from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.model.labels import Box
 from bodyseg.pipeline.crowd import segment_together
-from bodyseg.pipeline.finding import find_people
-from bodyseg.pipeline.observing import look_at
+from bodyseg.pipeline.finding import Found, find_hinted, find_people
+from bodyseg.pipeline.observing import Subject, look_at, look_closer
 from bodyseg.pipeline.person import infer
 from bodyseg.pipeline.reading import refined
 from bodyseg.result import Result
 from bodyseg.settings import Settings, make_settings
 
-MOST_BOXES = 500
+MOST_BOXES = 5000
 
 
 def segment(
@@ -36,7 +36,8 @@ def segment(
     ----------
     image : a path, a PIL image or an RGB array.
     box : (x0, y0, x1, y1) around the person, in pixels of the photo as a viewer shows it.
-        Without one, the most prominent person is taken.
+        Without one, the hints say who is meant, or else the most prominent person is taken.
+    hints : what you know about the person; the result obeys it.
     preset : "fast", "balanced", "thorough" or "paper".
     seed : the same photo, settings and seed give the same result.
     **overrides : fields of `Settings`, such as `network=False`.
@@ -60,7 +61,7 @@ def segment(
 
 def segment_people(
     image: ImageLike,
-    boxes: Iterable[Box] | None = None,
+    boxes: Iterable[Box | None] | None = None,
     *,
     hints: Sequence[Hints | None] | None = None,
     preset: str = "balanced",
@@ -69,7 +70,8 @@ def segment_people(
 ) -> list[Result]:
     """Segment everyone in a photo together, so that no pixel belongs to two people.
 
-    Takes the arguments of `segment`. Results come in the order of `boxes` or, without them,
+    Takes the arguments of `segment`, with a `Hints` or None for each box. A box may be None if
+    its hints say who is meant. Results come in the order of `boxes` or, without them,
     the most prominent first. The list is empty if nobody is found.
     """
     return segment_people_with(image, boxes, make_settings(preset, **overrides), seed, hints)
@@ -84,23 +86,17 @@ def segment_with(
     hints: Hints | None = None,
 ) -> Result:
     """`segment`, with settings that are already made."""
-    photo, score = open_photo(image), 1.0
+    photo = open_photo(image)
     _check_seed(seed)
-    if box is None:
-        found = find_people(photo, settings, seed)
-        if not found:
-            raise NoPersonFound(f"nobody was found in {photo.name or 'the photo'}; give a box")
-        box, score = found[0]
-    else:
-        box = photo.check_box(box)
-    result = infer(look_at(photo, box, settings, checked_hints(hints, photo.size)), settings, seed)
-    return dataclasses.replace(refined(photo, result, settings), score=score)
+    subject = _subject(photo, box, settings, seed, hints)
+    result = refined(photo, infer(subject, settings, seed), settings)
+    return dataclasses.replace(result, score=subject.score)
 
 
 @one_blas_thread
 def segment_people_with(
     image: ImageLike | Photo,
-    boxes: Iterable[Box] | None,
+    boxes: Iterable[Box | None] | None,
     settings: Settings,
     seed: int,
     hints: Sequence[Hints | None] | None = None,
@@ -108,24 +104,46 @@ def segment_people_with(
     """`segment_people`, with settings that are already made."""
     photo = open_photo(image)
     _check_seed(seed)
-    if boxes is not None:
-        given = list(boxes) if isinstance(boxes, Iterable) else [boxes]
-        if len(given) > MOST_BOXES:
-            raise BodysegError(f"{len(given)} boxes were given, and the limit is {MOST_BOXES}")
-        subjects = [
-            look_at(photo, photo.check_box(box), settings, checked_hints(own, photo.size))
-            for box, own in zip(given, hints or [None] * len(given), strict=True)
-        ]
-        return segment_together(photo, subjects, settings, seed)
-    found = find_people(photo, settings, seed)
-    results = segment_together(
-        photo, [look_at(photo, person.box, settings) for person in found], settings, seed
-    )
-    return [
-        dataclasses.replace(result, score=person.score)
-        for result, person in zip(results, found, strict=True)
-        if result.region
-    ]
+    if hints is not None and not isinstance(hints, list | tuple):
+        raise BodysegError("hints must be a list, with a Hints or None for each box")
+    if boxes is None and hints is None:
+        found = find_people(photo, settings, seed)
+        results = segment_together(
+            photo, [_found(photo, f, settings) for f in found], settings, seed
+        )
+        return [result for result in results if result.region]
+    if boxes is None:
+        boxes = [None] * len(hints or ())
+    given = list(boxes) if isinstance(boxes, Iterable) else [boxes]
+    if len(given) > MOST_BOXES:
+        raise BodysegError(f"{len(given)} boxes were given, and the limit is {MOST_BOXES}")
+    if hints is not None and len(hints) != len(given):
+        raise BodysegError(
+            f"there are {len(given)} boxes but {len(hints)} hints; give one for each"
+        )
+    pairs = list(zip(given, hints or [None] * len(given), strict=True))
+    for box, own in pairs:
+        if box is None and not len(checked_hints(own, photo.size).on_person):
+            raise BodysegError("a person with no box needs a hint on them, to say who is meant")
+    subjects = [_subject(photo, box, settings, seed, own) for box, own in pairs]
+    return segment_together(photo, subjects, settings, seed)
+
+
+def _subject(
+    photo: Photo, box: Box | None, settings: Settings, seed: int, hints: Hints | None
+) -> Subject:
+    hints = checked_hints(hints, photo.size)
+    if box is not None:
+        return look_at(photo, photo.check_box(box), settings, hints)
+    if hints and (glance := find_hinted(photo, settings, seed, hints)):
+        return look_closer(photo, glance, settings)
+    if not hints and (found := find_people(photo, settings, seed, only_one=True)):
+        return _found(photo, found[0], settings)
+    raise NoPersonFound(f"nobody was found in {photo.name or 'the photo'}; give a box")
+
+
+def _found(photo: Photo, person: Found, settings: Settings) -> Subject:
+    return look_closer(photo, person.glance, settings)._replace(score=person.score)
 
 
 def _check_seed(seed: int) -> None:

@@ -33,9 +33,14 @@ def segment_together(
         maps = results[person].maps
         if (covered & (maps.mask | maps.occluder)).sum() > WORTH_REDOING * maps.mask.sum():
             observation = dataclasses.replace(subjects[person].observation, covered=covered)
-            results[person] = infer(Subject(observation, subjects[person].origin), settings, seed)
+            results[person] = infer(
+                subjects[person]._replace(observation=observation), settings, seed
+            )
     exclusive = make_exclusive(refined(photo, results[person], settings) for person in order)
-    return [dataclasses.replace(exclusive[depth], depth=int(depth)) for depth in np.argsort(order)]
+    return [
+        dataclasses.replace(exclusive[depth], depth=int(depth), score=subject.score)
+        for depth, subject in zip(np.argsort(order), subjects, strict=True)
+    ]
 
 
 def front_to_back(results: Sequence[Result]) -> list[int]:
@@ -76,13 +81,22 @@ def _seen_from(result: Result, other: Result, values: np.ndarray) -> np.ndarray:
 
 
 def make_exclusive(results: Iterable[Result]) -> list[Result]:
-    """Give each pixel to the first of the results, ordered front to back, that claims it.
+    """Give each pixel to the first of the results, ordered front to back, that claims it;
+    or to whomever the user marked there.
 
     What a person loses becomes part of their `occluder`.
     """
+    results = list(results)
+    if not results:
+        return []
+    marked = Region.empty(results[0].size)
+    for result in results:
+        marked |= result.hinted(True)
     exclusive: list[Result] = []
     for result in results:
         region, taken = result.region, result.taken or Region.empty(result.size)
+        if marked:
+            taken |= (region & marked) - result.hinted(True)
         for in_front in exclusive:
             if _windows_meet(in_front, result):
                 taken |= region & in_front.region

@@ -1,74 +1,149 @@
-"""Finding the people in a whole photo, with whatever the settings leave on."""
+"""Finding the people in a whole photo with the networks, by following and judging each box."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.detectors.network.boxes import box_iou, intersections
 from bodyseg.grids import sigmoid
-from bodyseg.images import Photo, Window
+from bodyseg.hints import Hints
+from bodyseg.images import Photo
 from bodyseg.model.labels import Box
-from bodyseg.model.scene import STATE_SIZE
-from bodyseg.pipeline.observing import observe
-from bodyseg.pipeline.person import plan_for, posterior_for
-from bodyseg.readout.silhouettes import average_renderings
-from bodyseg.sampling.levels import search
+from bodyseg.pipeline.glancing import Glance, box_around, follow
+from bodyseg.pipeline.plain_finding import find_without_network
+from bodyseg.pipeline.scanning import Scan, scan, smallest_person
 from bodyseg.settings import Settings
 
-SEARCH_SIZE = 640  # the photo's longer side, for the detectors
-SAMPLING_SIZE = 220
+LOWEST_SCORE = 0.66
+WEAKEST_CHECKED = 0.25  # the finder's score
+SMALLEST_CHECKED = 0.6  # of the smallest size that is looked for
+ALREADY_SEEN_IOU = 0.7
+SAME_PERSON_OVERLAP = 0.5  # of the smaller mask
+LEAST_LEFT_OVER = 24  # cells of the finder's map
 
 
 class Found(NamedTuple):
-    box: Box
+    """A person's first look, the probability that they are one, and how much they stand out."""
+
+    glance: Glance
     score: float
+    prominence: float
 
 
-def find_people(photo: Photo, settings: Settings, seed: int) -> list[Found]:
-    """People's boxes in the photo's pixels, the most prominent first."""
-    has_detector = settings.network or settings.detector or settings.model == "paper"
-    zoom = (SEARCH_SIZE if has_detector else SAMPLING_SIZE) / max(photo.size)
-    zoom = min(zoom, 1.0) if settings.network else zoom
-    window = Window(0, 0, *photo.size, *(max(round(side * zoom), 8) for side in photo.size))
-    picture = photo.picture(window)
-    boxes, scores = _detect(picture, settings) if has_detector else _sample(picture, settings, seed)
-    boxes = window.to_photo(boxes.reshape(-1, 2, 2)).clip(0, photo.size)
-    sides = boxes[:, 1] - boxes[:, 0]
-    prominence = scores * np.sqrt(sides.prod(axis=1))
-    return [
-        Found(tuple(boxes[index].ravel().tolist()), float(scores[index]))
-        for index in np.argsort(-prominence, kind="stable")
-        if sides[index].min() > 1
-    ]
-
-
-def _detect(picture: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    boxes, scores = np.empty((0, 4)), np.empty(0)
-    if settings.detector or not settings.network:
-        from bodyseg.detectors.parts import load_part_model
-
-        # Small people take most of the part model's time, and the network finds them better.
-        smallest = math.sqrt(picture.size / 3) / 2 if settings.network else None
-        found = load_part_model(settings.priors).detect(picture, smallest=smallest)
-        boxes = np.reshape([person.box for person in found], (-1, 4))
-        scores = sigmoid(2 * np.array([person.score for person in found]))
+def find_people(photo: Photo, settings: Settings, seed: int, only_one: bool = False) -> list[Found]:
+    """Everyone, the most prominent first. With `only_one`, those behind may be left out."""
     if settings.network:
-        from bodyseg.detectors.finder import find_boxes
-        from bodyseg.detectors.network import load_network
+        found = _find(photo, settings, only_one)
+    else:
+        found = [
+            Found(Glance(photo, box, settings), score, score * math.sqrt(_area(box)))
+            for box, score in find_without_network(photo, settings, seed)
+        ]
+    return sorted(found, key=lambda person: -person.prominence)
 
-        boxes, scores = find_boxes(picture, load_network(settings.priors), boxes)
-    return boxes, scores
+
+def find_hinted(photo: Photo, settings: Settings, seed: int, hints: Hints) -> Glance | None:
+    """The person whom the hints mean; if none lies on a person, the most prominent."""
+    points = hints.on_person
+    if not len(points):
+        found = find_people(photo, settings, seed, only_one=True)
+        boxes = np.reshape([person.glance.box for person in found[:1]], (-1, 4))
+    else:
+        if settings.network:
+            boxes, scores = scan(photo, settings)[:2]
+        else:
+            plain = find_without_network(photo, settings, seed)
+            boxes, scores = (
+                np.reshape([b for b, _ in plain], (-1, 4)),
+                np.array([s for _, s in plain]),
+            )
+        boxes = _meant(boxes, scores, points, photo)
+    if not len(boxes):
+        return None
+    box = box_around(boxes[0], hints.marked_on_person)
+    return (
+        follow(photo, box, settings, hints)
+        if settings.network
+        else Glance(photo, box, settings, hints)
+    )
 
 
-def _sample(picture: np.ndarray, settings: Settings, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """With no detector: sample one person's place and scale, and box the best chain's body."""
-    posterior = posterior_for(observe(picture, None, settings), settings)
-    samples = search(
-        posterior, plan_for(settings)._replace(chains=4 * settings.chains), seed
-    ).samples
-    best = samples.states.reshape(-1, STATE_SIZE)[[samples.log_posterior.argmax()]]
-    body = average_renderings(best, posterior.stage, posterior.observation.shape).clothing
-    rows, columns = np.nonzero(body.any(axis=0))
-    if not len(rows):
-        return np.empty((0, 4)), np.empty(0)
-    return np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]]), np.ones(1)
+def _meant(boxes: np.ndarray, scores: np.ndarray, points: np.ndarray, photo: Photo) -> np.ndarray:
+    """(1, 4) the box that suits the points best or, if they are in none, one round them."""
+    centres, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
+    some = points[:: -(-len(points) // 100), None]
+    off_centre = np.square(np.abs((some - centres) / halves).max(axis=2)).mean(axis=0)
+    # The points' density if they were spread over the box, thinning out toward its sides.
+    fits = np.log(scores**3 / np.sqrt(halves.prod(axis=1))) - 2 * off_centre
+    if (near := off_centre < 1.3).any():
+        return boxes[near][[fits[near].argmax()]]
+    reach = min(photo.size) / 6
+    corners = np.array([points.min(axis=0) - reach, points.max(axis=0) + reach])
+    return corners.clip(0, photo.size).reshape(1, 4)
+
+
+def _find(photo: Photo, settings: Settings, only_one: bool) -> list[Found]:
+    people: list[Found] = []
+    for box, proposed in _candidates(photo, settings, people):
+        if only_one and any(person.prominence > math.sqrt(_area(box)) for person in people):
+            continue
+        seen = np.reshape([person.glance.tight_box for person in people], (-1, 4))
+        if (box_iou(np.array([box]), seen) > ALREADY_SEEN_IOU).any():
+            continue
+        glance = follow(photo, box, settings)
+        score = _score(proposed, glance)
+        if score < LOWEST_SCORE or not len(glance.points):
+            continue
+        near = np.flatnonzero(intersections(np.array([glance.tight_box]), seen)[0])
+        if not any(_same_person(glance, people[index].glance) for index in near):
+            people.append(Found(glance, score, score * math.sqrt(glance.area)))
+    return people
+
+
+def _score(proposed: float, glance: Glance) -> float:
+    return math.sqrt(proposed * glance.look.score)
+
+
+def _candidates(
+    photo: Photo, settings: Settings, people: list[Found]
+) -> Iterator[tuple[Box, float]]:
+    """The finder's boxes and scores; then boxes on what it saw of anyone whom `people` lacks."""
+    scanned = scan(photo, settings)
+    sides = scanned.boxes[:, 2:] - scanned.boxes[:, :2]
+    least = SMALLEST_CHECKED * min(smallest_person(photo, settings), max(photo.size) / 2)
+    usable = (scanned.scores >= WEAKEST_CHECKED) & (sides.max(axis=1) >= least)
+    for box, score in zip(scanned.boxes[usable], scanned.scores[usable], strict=True):
+        yield tuple(box.tolist()), float(score)
+    yield from _left_over(photo, scanned, people)
+    if not people:
+        yield (0, 0, *photo.size), LOWEST_SCORE
+
+
+def _left_over(photo: Photo, scanned: Scan, people: list[Found]) -> Iterator[tuple[Box, float]]:
+    cells = np.argwhere(scanned.anyone > 0)
+    for person in people:
+        cells = cells[~person.glance.holds((cells[:, ::-1] + 0.5) * scanned.cell)]
+    if len(cells) < LEAST_LEFT_OVER:
+        return
+    from scipy import ndimage  # slow to import, and seldom needed
+
+    left = np.zeros(scanned.anyone.shape, bool)
+    left[tuple(cells.T)] = True
+    # Opening clears the fringe round those who were found.
+    patches, _ = ndimage.label(ndimage.binary_opening(left, np.ones((2, 2), bool)))
+    for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
+        if np.count_nonzero(own := patches == number) >= LEAST_LEFT_OVER:
+            corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)])
+            box = (corners * scanned.cell).clip(0, photo.size)
+            yield tuple(box.ravel().tolist()), 0.5 * float(sigmoid(scanned.anyone[own]).mean())
+
+
+def _same_person(one: Glance, other: Glance) -> bool:
+    smaller, larger = sorted((one, other), key=lambda glance: glance.area)
+    return bool(larger.holds(smaller.points).mean() > SAME_PERSON_OVERLAP)
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])

@@ -1,5 +1,6 @@
 """From a photo and a box to all that the detectors see there."""
 
+import dataclasses
 import hashlib
 from pathlib import Path
 from typing import NamedTuple
@@ -8,79 +9,132 @@ import numpy as np
 
 from bodyseg.core.storage import cache_by_file, model_file
 from bodyseg.detectors.evidence import Evidence, checked
+from bodyseg.detectors.network.person import Look
+from bodyseg.detectors.network.sessions import network_file
+from bodyseg.detectors.turning import turned_back, turned_view
 from bodyseg.hints import NO_HINTS, Hints
-from bodyseg.images import Photo, window_around
+from bodyseg.images import Photo, Window
 from bodyseg.likelihood import colours, weights
 from bodyseg.likelihood.observation import Observation
 from bodyseg.model.labels import Box
-from bodyseg.model.prior import prior_name
-from bodyseg.sampling.trace import Origin
+from bodyseg.pipeline.glancing import Glance, box_around, network_look
+from bodyseg.sampling.trace import Origin, Trace
 from bodyseg.settings import Settings
+
+NOBODY = 0.15  # a given box that scores less is taken to be empty
+RULED_OUT = -15.0  # the log-odds of the person at each pixel of an empty box
 
 
 class Subject(NamedTuple):
-    """One boxed person in a photo, and what the detectors saw of them."""
+    """One boxed person in a photo, what the detectors saw of them, and the chance of there
+    being anyone."""
 
     observation: Observation
     origin: Origin
+    score: float = 1.0
 
 
 def look_at(photo: Photo, box: Box, settings: Settings, hints: Hints = NO_HINTS) -> Subject:
-    window = window_around(photo.size, box, settings.working_size)
-    observation = observe(
-        photo.picture(window), window.box_in_picture(box), settings, hints.mapped(window.to_picture)
-    )
-    about = (
+    """The person in a box that the user gave. It grows to hold their marks on the person."""
+    box = box_around(box, hints.marked_on_person)
+    return look_closer(photo, Glance(photo, box, settings, hints), settings)
+
+
+def look_closer(photo: Photo, glance: Glance, settings: Settings) -> Subject:
+    """Add the other detectors to a first look, whose work is not done again."""
+    window, look = glance.window, glance.look if settings.network else None
+    box = glance.tight_box if glance.guessed else glance.box
+    hints = glance.hints.mapped(window.to_picture)
+    observation = observe(glance.picture, window.box_in_picture(box), settings, hints, look)
+    origin = Origin(
         photo.name,
         photo.size,
         window[:4],
         box,
         settings.plain_values(),
         models_hash(settings),
+        glance.hints,
+        observation.turn,
+        glance.box if glance.guessed else None,
     )
-    return Subject(observation, Origin(*about, hints))
+    return Subject(observation, origin, _score(look))
+
+
+def observe_again(trace: Trace, settings: Settings) -> Subject:
+    """What `look_closer` gave for the run that left this trace."""
+    origin, look = trace.origin, None
+    window = Window(*origin.window, *trace.picture.shape[1::-1])  # type: ignore[call-arg]
+    hints = origin.hints.mapped(window.to_picture)
+    if settings.network:
+        shown = window.box_in_picture(origin.guess or origin.box)
+        look = network_look(trace.picture, shown, settings, hints, origin.guess is not None)
+    observation = observe(trace.picture, window.box_in_picture(origin.box), settings, hints, look)
+    if trace.covered.any():
+        observation = dataclasses.replace(observation, covered=trace.covered)
+    return Subject(observation, origin, _score(look))
 
 
 def observe(
-    picture: np.ndarray, box: Box | None, settings: Settings, hints: Hints = NO_HINTS
+    picture: np.ndarray,
+    box: Box | None,
+    settings: Settings,
+    hints: Hints = NO_HINTS,
+    look: Look | None = None,
 ) -> Observation:
     """Run the detectors on a window's picture. Without a box there is nothing to show them."""
     table = colours.load_colour_table(settings.model, settings.priors)
-    return Observation(
-        picture, box, table, _detect(picture, box, settings) if box else {}, hints=hints
-    )
-
-
-def _detect(picture: np.ndarray, box: Box, settings: Settings) -> dict[str, Evidence]:
-    # Imported here, so that a run without a detector does not wait for it.
-    evidence = {}
+    if box is None:
+        return Observation(picture, None, table)
+    evidence, turn = {}, 0
     if settings.network:
-        from bodyseg.detectors.network import load_network
-
-        evidence["network"] = load_network(settings.priors).evidence(picture, box, settings.mirror)
+        look = look or network_look(picture, box, settings, hints, guessed=False)
+        evidence["network"], turn = look.evidence(settings.mirror), look.turn
+        if _score(look) < NOBODY:
+            nothing = np.full((1, 1), RULED_OUT, np.float32)
+            empty = dict.fromkeys(("figure", "whole", "bag"), nothing)
+            evidence["network"] = dataclasses.replace(evidence["network"], **empty)
     if settings.detector:
-        from bodyseg.detectors.facing import facing_evidence
-        from bodyseg.detectors.parts import load_part_model
-
-        evidence["parts"] = load_part_model(settings.priors).evidence(picture, box)
-        evidence["facing"] = facing_evidence(picture, box, settings.priors)
+        evidence |= _part_model_evidence(picture, box, turn, settings)
     for index, detector in enumerate(settings.detectors):
         name = f"detectors[{index}]"
         evidence[name] = checked(detector(picture.copy(), box), name)
-    return evidence
+    return Observation(picture, box, table, evidence, hints=hints, turn=turn)
+
+
+def _score(look: Look | None) -> float:
+    """A user who marks a person settles that there is one."""
+    return 1.0 if look is None or len(look.hints.on_person) else look.score
+
+
+def _part_model_evidence(
+    picture: np.ndarray, box: Box, turn: int, settings: Settings
+) -> dict[str, Evidence]:
+    # Imported here, so that a run without the part model does not wait for it.
+    from bodyseg.detectors.facing import facing_evidence
+    from bodyseg.detectors.parts import load_part_model
+
+    upright, box = turned_view(picture, box, turn)
+    parts = load_part_model(settings.priors).evidence(upright, box)
+    return {
+        "parts": turned_back(parts, upright.shape, turn),
+        "facing": facing_evidence(upright, box, settings.priors),
+    }
 
 
 def models_hash(settings: Settings) -> str:
     """A digest of the fitted models that the posterior depends on."""
-    names = [prior_name(settings.model), weights.FILE_NAME, colours.FILE_NAME]
-    names += ["network.onnx"] * settings.network + [
-        "detector.npz",
-        "facing.npz",
-    ] * settings.detector
-    digests = b"".join(_digest(model_file(name, settings.priors)) for name in names)
-    return hashlib.sha256(digests).hexdigest()
+    names = [settings.body_model.prior_file, weights.FILE_NAME, colours.FILE_NAME]
+    paths = [model_file(name, settings.priors) for name in names]
+    if settings.network:
+        paths.append(network_file("network", settings.network_size, settings.priors))
+    if settings.detector:
+        paths += [model_file(name, settings.priors) for name in ("detector.npz", "facing.npz")]
+    return hashlib.sha256(b"".join(map(_digest, paths))).hexdigest()
 
 
 @cache_by_file
 def _digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes() if path.exists() else b"").digest()
+    if not path.exists():
+        return b""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -7,10 +7,10 @@ import numpy as np
 
 from bodyseg.core.threads import one_blas_thread
 from bodyseg.errors import BodysegError
-from bodyseg.images import ImageLike, Window, open_photo
+from bodyseg.images import ImageLike, open_photo
 from bodyseg.model.layout import require
 from bodyseg.model.scene import Field
-from bodyseg.pipeline.observing import models_hash, observe
+from bodyseg.pipeline.observing import models_hash, observe_again
 from bodyseg.pipeline.person import plan_for, posterior_for, trace_of
 from bodyseg.pipeline.reading import read_out, refined
 from bodyseg.result import Result
@@ -47,16 +47,8 @@ def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides
     if photo and photo.size != origin.photo_size:
         raise BodysegError(f"this run's photo was {origin.photo_size} pixels, not {photo.size}")
 
-    window = Window(*origin.window, *trace.picture.shape[1::-1])  # type: ignore[call-arg]
-    observation = observe(
-        trace.picture,
-        window.box_in_picture(origin.box),
-        settings,
-        origin.hints.mapped(window.to_picture),
-    )
-    if trace.covered.any():
-        observation = dataclasses.replace(observation, covered=trace.covered)
-    posterior = posterior_for(observation, settings)
+    subject = observe_again(trace, settings)
+    posterior = posterior_for(subject.observation, settings)
     states = np.concatenate([trace.checkpoint.states, *trace.samples.states])
     is_known = states[:, Field.COMPONENT] < posterior.prior.weights.shape[1]
     require(is_known.all(), "the trace", "a scene is of a component that the prior does not have")
@@ -65,4 +57,5 @@ def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides
     )
     origin = origin._replace(settings=origin.settings | {"steps": int(found.checkpoint.taken[0])})
     result = read_out(posterior, trace_of(posterior, found, origin))
+    result = dataclasses.replace(result, score=subject.score)
     return refined(photo, result, settings) if photo else result

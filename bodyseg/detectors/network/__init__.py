@@ -1,5 +1,6 @@
 """The trained networks, run through onnxruntime."""
 
-from bodyseg.detectors.network.inference import Network, load_network
+import lazy_loader
 
-__all__ = ["Network", "load_network"]
+# Lazy, so that a run without a network does not wait for onnxruntime.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

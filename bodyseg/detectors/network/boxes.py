@@ -17,10 +17,10 @@ def box_iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     return shared / np.maximum(areas[:, None] + other_areas - shared, 1e-9)
 
 
-def distinct(scores: np.ndarray, duplicates: np.ndarray) -> list[int]:
-    """Indices, best first, that are no duplicate of a better one kept. `duplicates` is (n, n)."""
+def distinct_boxes(boxes: np.ndarray, scores: np.ndarray, same_iou: float) -> list[int]:
+    """Indices, best first, of the boxes that repeat no better one that is kept."""
     kept: list[int] = []
     for index in np.argsort(-scores, kind="stable"):
-        if not duplicates[index, kept].any():
+        if not (box_iou(boxes[[index]], boxes[kept]) > same_iou).any():
             kept.append(int(index))
     return kept

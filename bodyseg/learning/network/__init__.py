@@ -1,5 +1,6 @@
 """Training the networks. This needs the `train` extra."""
 
-from bodyseg.learning.network.fit import fit_network
+import lazy_loader
 
-__all__ = ["fit_network"]
+# Lazy, so that the processes that read the data need not import torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs={"fit": ["fit_network"]})

@@ -1,12 +1,24 @@
-"""Random changes to training pictures: colour, neighbours, occluders and the photo's frame."""
+"""Random changes to a training example: its skin, neighbours, occluders and the photo's frame."""
 
 import cv2
 import numpy as np
 
-from bodyseg.datasets import NOT_PLACED, OTHER_PERSON, VISIBLE
-from bodyseg.learning.network.examples import COVERED, MASK, Example, bounds
+from bodyseg.datasets import THIS_PERSON, VISIBLE
+from bodyseg.learning.network.examples import (
+    CLOTHING,
+    COVERED,
+    CUT_OFF,
+    GARMENTS,
+    HIPS,
+    MASK,
+    SHOULDERS,
+    Example,
+    Pasted,
+    bounds,
+)
+from bodyseg.model.labels import Clothing, Garment
 
-LUMA = np.array([0.299, 0.587, 0.114])
+SMALLEST_PIECE = 48  # pixels of a person that the frame leaves
 
 
 def warp(
@@ -19,22 +31,37 @@ def warp(
     return cv2.warpAffine(source, centred, onto.shape[1::-1], onto, flags, cv2.BORDER_TRANSPARENT)
 
 
-def recolour(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another camera on another day: saturation, tint, exposure, contrast and sharpness."""
-    saturation = 0 if rng.random() < 0.04 else np.exp(rng.normal(0, 0.25))
-    mixing = saturation * np.eye(3) + (1 - saturation) * LUMA
-    tint = rng.normal(0, 0.04, (3, 3))
-    mixing += tint - tint.mean(1, keepdims=True) + np.diag(rng.normal(0, 0.04, 3))
-    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.22))
-    levels = (levels - 0.45) * np.exp(rng.normal(-0.03, 0.17)) + rng.normal(0.45, 0.05)
-    picture = cv2.transform(picture, mixing.astype(np.float32))
-    picture = cv2.LUT(picture, (255 * levels).clip(0, 255).astype(np.uint8))
-    focus = rng.random()
-    if focus < 0.25:
-        blurred = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.5, 1.3))
-        # Training pictures are small, so they come out softer on the canvas than real photos.
-        return blurred if focus < 0.08 else cv2.addWeighted(picture, 1.7, blurred, -0.7, 0)
-    return picture
+def blend(picture: np.ndarray, onto: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    return cv2.blendLinear(picture, onto, alpha, 1 - alpha)
+
+
+def feathered(mask: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(mask.astype(np.float32), (3, 3), 0.6)
+
+
+def darken_skin(example: Example, rng: np.random.Generator) -> None:
+    """Few of the people with garment labels have dark skin."""
+    shade = rng.uniform(0.35, 0.8) ** np.array([0.85, 1.05, 1.15])
+    darker = cv2.transform(example.picture, np.diag(shade))
+    skin = example.labels[..., GARMENTS] == Garment.SKIN
+    example.picture = blend(darker, example.picture, feathered(skin))
+
+
+def bare_midriff(example: Example, rng: np.random.Generator) -> None:
+    """Paint a band of the top in the person's own skin colour, since few of them show any."""
+    garments, torso = example.labels[..., GARMENTS], example.keypoints[SHOULDERS + HIPS]
+    skin = example.picture[garments == Garment.SKIN]
+    if len(skin) < 50 or not (torso[:, 2] > 0).all():
+        return
+    (_, neck), (middle, hips) = torso[:2, :2].mean(0), torso[2:, :2].mean(0)
+    y, x = np.ogrid[: garments.shape[0], : garments.shape[1]]
+    across, down = (x - middle) / max(hips - neck, 1), (y - neck) / max(hips - neck, 1)
+    hem = rng.uniform(0.45, 0.7) + rng.normal(0, 0.1) * across + rng.normal(0, 0.4) * across**2
+    band = (garments == Garment.TOP) & (down > hem) & (down < 1) & (np.abs(across) < 0.32)
+    shading = cv2.resize(rng.normal(1, 0.1, (24, 12)), garments.shape[::-1]) * (1.1 - 2 * across**2)
+    painted = (shading[..., None] * np.median(skin, axis=0)).clip(0, 255).astype(np.uint8)
+    example.picture = blend(painted, example.picture, feathered(band))
+    garments[band], example.labels[..., CLOTHING][band] = Garment.SKIN, Clothing.FACE
 
 
 def paste_person(
@@ -46,14 +73,14 @@ def paste_person(
     size, other_size = box[2:] - box[:2], other_box[2:] - other_box[:2]
     nearness = rng.uniform(0.95, 1.5) if in_front else rng.uniform(0.6, 1.05)
     scale = nearness * size.max() / other_size[1]
-    offset = rng.choice([-1, 1]) * rng.uniform(0.3, 0.9) * (size[0] + scale * other_size[0]) / 2
-    top = box[1] + size[1] * (rng.normal(0, 0.06) + in_front * rng.exponential(0.12))
+    offset = rng.choice([-1, 1]) * rng.uniform(0.1, 0.9) * (size[0] + scale * other_size[0]) / 2
+    top = box[1] + size[1] * (rng.normal(0, 0.06) + in_front * rng.exponential(0.15))
     left = (box[0] + box[2]) / 2 + offset - scale * other_size[0] / 2
     matrix = np.column_stack([scale * np.eye(2), (left, top) - scale * other_box[:2]])
     alpha = warp(other_figure.astype(np.float32), matrix, np.zeros(example.labels.shape[:2], "f4"))
     if not in_front:
         alpha[example.labels[..., MASK] != 0] = 0
-    cover(example, warp(other.picture, matrix, example.picture.copy()), alpha)
+    cover(example, warp(other.picture, matrix, example.picture.copy()), alpha, in_front)
 
 
 def paste_object(example: Example, texture: np.ndarray, rng: np.random.Generator) -> None:
@@ -64,27 +91,31 @@ def paste_object(example: Example, texture: np.ndarray, rng: np.random.Generator
     corners = centre + rng.uniform(-1, 1, (7, 2)) * size.max() * rng.uniform(0.1, 0.45, 2)
     alpha = np.zeros(example.labels.shape[:2], np.float32)
     cv2.fillConvexPoly(alpha, cv2.convexHull(corners.astype(np.int32)), (1,))
-    cover(example, texture, cv2.GaussianBlur(alpha, (3, 3), 0.6))
+    cover(example, texture, cv2.GaussianBlur(alpha, (3, 3), 0.6), in_front=True)
 
 
-def cover(example: Example, picture: np.ndarray, alpha: np.ndarray) -> None:
-    example.picture = cv2.blendLinear(picture, example.picture, alpha, 1 - alpha)
-    example.labels[..., MASK][alpha > 0.5] = OTHER_PERSON
+def cover(example: Example, picture: np.ndarray, alpha: np.ndarray, in_front: bool) -> None:
+    example.picture = blend(picture, example.picture, alpha)
+    mask, covered = example.labels[..., MASK], alpha > 0.5
+    hides = np.isin(mask[covered], (THIS_PERSON, Pasted.OVER_PERSON))
+    mask[covered] = Pasted.IN_FRONT + hides if in_front else Pasted.BEHIND
     x, y = example.keypoints[:, :2].astype(int).clip(0, np.array(alpha.shape[::-1]) - 1).T
-    example.keypoints[(alpha[y, x] > 0.5) & (example.keypoints[:, 2] == VISIBLE), 2] = COVERED
+    example.keypoints[covered[y, x] & (example.keypoints[:, 2] == VISIBLE), 2] = COVERED
 
 
 def cut_off(example: Example, rng: np.random.Generator) -> None:
-    """End the photo across the person: mostly a half-length picture, sometimes at a side."""
+    """End the photo across the person: mostly a half-length or a close-up, and at any side."""
     box = bounds(example.figure())
     size = box[2:] - box[:2]
-    frame = np.array([0, 0, *example.labels.shape[1::-1]])
-    side = rng.choice(4, p=[0.14, 0.07, 0.14, 0.65])
-    depth = rng.uniform(0, (0.4, 0.12, 0.4, 0.65)[side]) * size[side % 2]
-    frame[side] = box[side] + (depth if side < 2 else -depth)
-    window = np.s_[frame[1] : frame[3], frame[0] : frame[2]]
+    sides = rng.random(4) < (0.2, 0.15, 0.2, 0.75)
+    depths = rng.uniform(0, (0.4, 0.5 if rng.random() < 0.2 else 0.08, 0.4, 0.8)) * sides
+    inner = (box + depths * np.tile(size, 2) * (1, 1, -1, -1)).astype(int)
+    x0, y0, x1, y1 = frame = np.where(sides, inner, (0, 0, *example.labels.shape[1::-1]))
+    window = np.s_[y0:y1, x0:x1]
+    if (inner[2:] - inner[:2]).max() < SMALLEST_PIECE or example.figure()[window].sum() < 400:
+        return
     example.picture, example.labels = example.picture[window].copy(), example.labels[window].copy()
-    joints = example.keypoints[:, :2]
-    example.keypoints[((joints < frame[:2]) | (joints > frame[2:])).any(1), 2] = NOT_PLACED
+    joints, states = example.keypoints[:, :2], example.keypoints[:, 2]
+    states[((joints < frame[:2]) | (joints > frame[2:])).any(1) & (states > 0)] = CUT_OFF
     joints -= frame[:2]
-    example.slack = example.slack * (np.arange(4) != side)
+    example.slack = example.slack * ~sides

@@ -1,115 +1,91 @@
-"""From a folder of labelled people to network.onnx and finder.onnx."""
+"""From labelled people to the person networks and the finders."""
 
-import logging
-import math
-import os
-import time
+import copy
+import dataclasses
+import functools
+import numbers
+from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import torch
-from tqdm import tqdm
+from torch import nn
 
-from bodyseg.core.storage import PathLike
-from bodyseg.datasets import read_backgrounds, read_people, read_scenes
-from bodyseg.datasets.records import read_picture
-from bodyseg.detectors.network import Network
-from bodyseg.detectors.network.canvas import CANVASES
+from bodyseg.core.storage import PathLike, model_file
+from bodyseg.datasets import read_scenes
+from bodyseg.detectors.network.sessions import FILES
 from bodyseg.errors import BodysegError
-from bodyseg.learning.holdout import is_held_out
-from bodyseg.learning.network.crops import Crops
-from bodyseg.learning.network.examples import Example, read_example
-from bodyseg.learning.network.export import export
-from bodyseg.learning.network.losses import finder_losses, person_losses
-from bodyseg.learning.network.mistakes import find_mistakes
+from bodyseg.learning.fingerprint import data_hash
+from bodyseg.learning.network.crops import crop_batches
+from bodyseg.learning.network.export import export, load_exported
+from bodyseg.learning.network.lessons import finder_lesson, person_lesson
+from bodyseg.learning.network.material import Material, read_material
 from bodyseg.learning.network.models import FinderNetwork, PersonNetwork
-from bodyseg.learning.network.scenes import Scene, scene_batches, small_scene
-from bodyseg.learning.network.training import Training
+from bodyseg.learning.network.recipe import AFRESH, CARRY_ON, Schedule
+from bodyseg.learning.network.scenes import scene_batches
+from bodyseg.learning.network.training import Training, best_device
+from bodyseg.workers import Workers
 
-SMALL_CANVASES = np.array([(96, 192), (128, 160), (128, 128), (160, 128)])
-FINDER_SHARE = 0.14  # of the time
-MINING_SHARE = 0.015
-FINDER_STARTS = 0.26  # this far through the person network's training
-FULL_SIZE_STARTS = 0.45
-SMALLEST_MASK = 64  # pixels
-HELD_OUT_BACKGROUNDS = 5  # one in this many, kept for choosing thresholds
+CHECKPOINTS = "checkpoints"
+_KINDS: dict[str, tuple[Callable, Callable, Callable]] = {
+    "network": (PersonNetwork, person_lesson, crop_batches),
+    "finder": (FinderNetwork, finder_lesson, scene_batches),
+}
 
 
-def fit_network(data: PathLike, out: PathLike, *, minutes: float = 110, seed: int = 0) -> None:
-    """Train the person network and the finder, on a GPU if torch sees one.
+def fit_network(
+    data: PathLike, out: PathLike, *, steps: int | None = None, afresh: bool = False, seed: int = 0
+) -> None:
+    """Train the person networks and the finders, on a GPU if torch sees one.
 
     Parameters
     ----------
-    data : path
-        A folder of labelled people, scenes and backgrounds. Only its train split is used.
-    out : path
-        The folder for network.onnx and finder.onnx. Checkpoints are written there every minute,
-        and removed at the end. A run that finds them carries on from them.
-    minutes : float
-        The length of the whole training, over which the learning rate falls.
-    seed : int
-        Seeds the weights and the crops. Training goes by the clock, so two runs still differ.
+    data : labelled people and, if it has them, scenes and backgrounds. Only train is used.
+    out : the folder for the ONNX files. A run that was stopped carries on from its checkpoint.
+    steps : for the person networks, in place of the recipe's. The finders take half as many.
+    afresh : start from the published backbones. By default training carries on from the shipped
+        networks, keeps the outputs that `data` does not label, and leaves the finders alone
+        unless `data` has whole scenes.
     """
-    if not 0 < minutes < math.inf:
-        raise BodysegError(f"minutes must be a positive number, not {minutes}")
-    # With several canvases, oneDNN's default caches overflow and each step takes a third longer.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "8192")
-    torch.manual_seed(seed)
-    examples, scenes, backgrounds = read_training_data(data)
-    out, seconds = Path(out), 60 * minutes
-    out.mkdir(parents=True, exist_ok=True)
+    if steps is not None and not (isinstance(steps, numbers.Integral) and steps > 0):
+        raise BodysegError(f"steps must be a whole number above 0, not {steps!r}")
+    material = functools.cache(lambda: read_material(data, Workers()))
+    for kind in _KINDS if afresh or read_scenes(data, "train") else ["network"]:
+        schedule = dataclasses.replace((AFRESH if afresh else CARRY_ON)[kind], seed=seed)
+        if steps:
+            own_steps = steps if kind == "network" else -(-steps // 2)
+            schedule = dataclasses.replace(schedule, steps=own_steps)
+        fit_pair(kind, schedule, data, out, material)
 
-    model = PersonNetwork()
-    model.trunk.backbone.load_imagenet()
-    people_seconds = seconds * (1 - FINDER_SHARE)
-    people = Training(model, person_losses, out / "network.safetensors", people_seconds)
-    crops = Crops(examples, backgrounds, np.random.default_rng([seed, people.steps]))
-    people.run(crops.batches(SMALL_CANVASES), FINDER_STARTS)
 
-    finder_model = FinderNetwork()
-    finder_model.trunk.load_state_dict(people.average.get_submodule("trunk").state_dict())
-    finder = Training(
-        finder_model, finder_losses, out / "finder.safetensors", seconds * FINDER_SHARE
+def fit_pair(
+    kind: str,
+    schedule: Schedule,
+    data: PathLike,
+    out: PathLike,
+    material: Callable[[], Material] | None = None,
+) -> None:
+    """Train and write the large and the small "network" or "finder"."""
+    build, lesson, batches = _KINDS[kind]
+    torch.manual_seed(schedule.seed)
+    pair = nn.ModuleDict({size: build(size) for size in FILES[kind]})
+    checkpoint, original = Path(out, CHECKPOINTS, f"{kind}.safetensors"), None
+    if not schedule.afresh:
+        for size, model in pair.items():
+            load_exported(model, model_file(FILES[kind][size]))
+        original = copy.deepcopy(pair["large"]).eval().requires_grad_(False).to(best_device())
+        # A few photos would give poor statistics, and move every output at once.
+        for module in pair.modules():
+            module.training = not isinstance(module, nn.BatchNorm2d)
+    elif not checkpoint.exists():
+        for model in pair.values():
+            model.get_submodule("trunk").load_pretrained()  # type: ignore[operator]
+    signature = f"{schedule} {data_hash(data)}"
+    training = Training(
+        pair, lambda batch: lesson(pair, batch, original), schedule, checkpoint, signature
     )
-    finder.run(scene_batches(scenes, crops), 1)
-    export(finder.average, out / "finder.onnx")
-
-    network = Network(out / "network.onnx", out / "finder.onnx")
-    empty = [small_scene(picture) for picture in backgrounds]
-    deadline = time.monotonic() + seconds * MINING_SHARE
-    for scene in tqdm(empty + scenes, "wrong boxes", mininterval=5):
-        crops.mistakes += find_mistakes(network, scene)
-        if time.monotonic() > deadline:
-            break
-
-    people.run(crops.batches(SMALL_CANVASES), FULL_SIZE_STARTS)
-    people.run(crops.batches(CANVASES), 1)
-    export(people.average, out / "network.onnx")
-    people.checkpoint.unlink()
-    finder.checkpoint.unlink()
-
-
-def read_training_data(data: PathLike) -> tuple[list[Example], list[Scene], list[np.ndarray]]:
-    """People, scenes and backgrounds, less those that are held out."""
-    people = [person for person in read_people(data, "train") if not is_held_out(person)]
-    examples = [read_example(person) for person in people if person.mask is not None]
-    examples = [example for example in examples if example.figure().sum() >= SMALLEST_MASK]
-    if not examples:
-        raise BodysegError(f"{data} has no train people with masks, which the network needs")
-    if left_out := len(people) - len(examples):
-        logging.getLogger("bodyseg").warning("Leaving out %d people with no usable mask.", left_out)
-    paths = enumerate(read_backgrounds(data, "train"))
-    backgrounds = [
-        small_scene(read_picture(path)).picture
-        for number, path in paths
-        if number % HELD_OUT_BACKGROUNDS
-    ]
-    if not backgrounds:
-        raise BodysegError(f"the network needs at least two train photos without people in {data}")
-    scenes = [
-        small_scene(photo.read_image(), photo.boxes)
-        for photo in read_scenes(data, "train")
-        if not is_held_out(photo)
-    ]
-    return examples, scenes, backgrounds
+    if not training.is_over:
+        read = material() if material else read_material(data, Workers())
+        training.run(functools.partial(batches, read, schedule.batch))
+        training.restore()  # as it was stored, so that a resumed run writes the same files
+    for size, model in pair.items():
+        export(model, size, Path(out, FILES[kind][size]))

@@ -1,136 +1,131 @@
-"""The two networks: one describes a boxed person, the other proposes boxes in a photo."""
+"""The two networks, in two sizes: one describes a person, the other proposes boxes in a photo."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from bodyseg.detectors.network.canvas import PADDING
-from bodyseg.detectors.network.inference import FINDER_STRIDE
-from bodyseg.learning.network.backbone import Backbone, Conv, InvertedResidual, average
-from bodyseg.model.labels import VIEWPOINTS, Clothing, Keypoint, Limb
+from bodyseg.detectors.network.canvas import FACTS, POINT_CHANNELS
+from bodyseg.learning.network.dino import Dense
+from bodyseg.learning.network.mobilenet import Conv
+from bodyseg.learning.network.trunks import (
+    GUIDE,
+    SUMMARY,
+    LargeTrunk,
+    SmallTrunk,
+    doubled,
+    separable,
+    silent,
+)
+from bodyseg.model.labels import VIEWPOINTS, Clothing, Garment, Keypoint, Limb
 
-IMAGENET_SPREAD = (58.4, 57.1, 57.4)
-FINE = 48  # channels at stride 4
+POINT_SPREAD = 1.5  # cells
+# Channels of each output: at stride 2, at stride 4, and for the whole picture.
+FINE_MAPS = {"figure": 1, "bag": 1, "clothing": len(Clothing) - 1, "garments": len(Garment) - 1}
+COARSE_MAPS = {"occluder": 1, "whole": 1, "limbs": len(Limb) - 1}
+VERDICTS = {"viewpoint": len(VIEWPOINTS), "turn": 4, "person": 1}
 
 
-def doubled(x: Tensor) -> Tensor:
-    return F.interpolate(x, scale_factor=2.0, mode="bilinear")
+class Heads(nn.ModuleDict):
+    """A layer for each output. One with a single channel loses that axis."""
+
+    def forward(self, x: Tensor) -> dict[str, Tensor]:
+        outputs = {name: head(x) for name, head in self.items()}
+        single = (FINE_MAPS | COARSE_MAPS | VERDICTS).items()
+        return outputs | {n: outputs[n][:, 0] for n, size in single if size == 1 and n in outputs}
 
 
-def separable(channels: int, kernel: int) -> nn.Module:
-    return nn.Sequential(
-        Conv(channels, channels, kernel), Conv(channels, channels), nn.ReLU(inplace=True)
-    )
-
-
-class Trunk(nn.Module):
-    """The backbone, and a decoder that brings its features back to stride 8."""
-
-    centre: Tensor
-    gain: Tensor
+class Guide(nn.Module):
+    """Draws the box, the hinted points and the known facts as one stack of features."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.backbone = Backbone()
-        self.register_buffer("centre", torch.tensor(PADDING).float().view(3, 1, 1))
-        self.register_buffer("gain", 1 / torch.tensor(IMAGENET_SPREAD).view(3, 1, 1))
-        # The box enters after the frozen layers, and at first changes nothing.
-        self.guides = nn.ModuleList(nn.Conv2d(3, width, 1, bias=False) for width in (24, 40, 80))
-        for weight in self.guides.parameters():
-            nn.init.zeros_(weight)
-        self.from32, self.from16, self.from8 = Conv(160, 112), Conv(112, 112), Conv(40, 64)
-        self.mix16 = InvertedResidual(112, (5, 1, 336, 112, 48), nn.ReLU(inplace=True))
-        self.narrow16 = Conv(112, 64)
-        self.mix8 = nn.Sequential(Conv(64, 64, 3, dense=True), nn.ReLU(inplace=True))
-        self.widen8 = separable(64, 5)
-        for layer in self.frozen_layers():
-            layer.requires_grad_(False)
+        self.register_buffer("channels", torch.tensor(POINT_CHANNELS))
+        self.from_box = nn.Conv2d(3, GUIDE, 1)
+        self.from_points = nn.Conv2d(POINT_CHANNELS.shape[1], GUIDE, 1, bias=False)
+        self.from_facts = Dense(FACTS, GUIDE)
+        nn.init.normal_(self.from_points.weight)
 
-    def frozen_layers(self) -> list[nn.Module]:
-        """Strides 2 and 4 cost the most to train and have the least to learn."""
-        backbone = self.backbone
-        return [backbone.first, backbone.depthwise, backbone.project, backbone.stages[0]]
+    def forward(self, box: Tensor, points: Tensor, facts: Tensor) -> Tensor:
+        across, down = (
+            bells(points[..., axis], box.shape[3 - axis], POINT_SPREAD) for axis in range(2)
+        )
+        kinds = F.embedding(points[..., 2].long(), self.get_buffer("channels"))
+        drawn = (kinds[..., None] * down[:, :, None]).permute(0, 2, 3, 1) @ across[:, None]
+        drawn = drawn.clamp(max=1).contiguous(memory_format=torch.channels_last)
+        mixed = self.from_box(box) + self.from_facts(facts)[..., None, None]
+        return mixed.relu() + self.from_points(drawn)
 
-    def train(self, mode: bool = True) -> "Trunk":
-        super().train(mode)
-        for layer in self.frozen_layers():
-            layer.eval()
-        return self
 
-    def forward(self, picture: Tensor, guide: Tensor | None = None) -> dict[int, Tensor]:
-        """Features by stride, from (n, H, W, 3) uint8 pictures."""
-        stages = self.backbone.stages
-        x2 = self.backbone.stem((picture.float().permute(0, 3, 1, 2) - self.centre) * self.gain)
-        encoded = [stages[0](x2)]
-        for level, stage in enumerate(stages[1:]):
-            if guide is not None and level < len(self.guides):
-                encoded[-1] = encoded[-1] + self.guides[level](F.avg_pool2d(guide, 2**level))
-            encoded.append(stage(encoded[-1]))
-        x4, x8, _, x16, x32 = encoded
-        y16 = self.mix16(self.from16(x16) + doubled(self.from32(x32)))
-        y8 = self.mix8((self.from8(x8) + doubled(self.narrow16(y16))).relu_())
-        return {2: x2, 4: x4, 8: y8 + self.widen8(y8), 16: y16, 32: x32}
+def bells(centres: Tensor, cells: int, spread: float) -> Tensor:
+    """(..., cells) a Gaussian of height 1 at each centre."""
+    distance = torch.arange(cells, device=centres.device).float() + 0.5 - centres[..., None]
+    return (-0.5 * (distance / spread) ** 2).clamp(min=-30).exp()
 
 
 class PersonNetwork(nn.Module):
-    """Gives logits: figure and clothing at stride 2, the other maps at stride 4."""
+    """Gives logits for the fields of `Evidence`, for `turn`, and for there being a `person`."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = Trunk()
-        self.narrow8, self.from4 = Conv(64, FINE), Conv(24, FINE)
-        self.mix4 = separable(FINE, 3)
-        self.from2 = nn.Conv2d(16, FINE, 2, 2)
-        self.mix_detail = separable(FINE, 3)
-        self.keypoints = nn.Conv2d(FINE, len(Keypoint), 1)
-        self.limbs = nn.Conv2d(FINE, len(Limb) - 1, 1)
-        self.occluder = nn.Conv2d(FINE, 1, 1)
-        self.figure = nn.Conv2d(FINE, 4, 1)
-        self.clothing = nn.Conv2d(FINE, 4 * (len(Clothing) - 1), 1)
-        self.summary = nn.Sequential(Conv(160, 256), nn.ReLU(inplace=True))
-        self.dropout = nn.Dropout(0.15)
-        self.viewpoint = nn.Linear(256, len(VIEWPOINTS))
-        self.person = nn.Linear(256, 1)
-        self.visibility = nn.Linear(256, len(Keypoint))
-        self.visibility_at_joint = nn.Parameter(torch.zeros(len(Keypoint), 64))
+        self.trunk = LargeTrunk(taps=(5, 9, 12)) if size == "large" else SmallTrunk()
+        width, fine = self.trunk.width, 64 if size == "large" else 48
+        self.guide = Guide()
+        self.narrow8, self.from4 = Conv(width, fine), Conv(24 + GUIDE, fine)
+        self.mix4, self.mix_detail = separable(fine, 3), separable(fine, 3)
+        self.from2 = nn.Conv2d(16, fine, 2, 2)
+        self.keypoints = nn.Conv2d(fine, len(Keypoint), 1)
+        self.maps = Heads(
+            {name: nn.Conv2d(fine, channels, 1) for name, channels in COARSE_MAPS.items()}
+            | {
+                name: nn.Sequential(nn.Conv2d(fine, 4 * channels, 1), nn.PixelShuffle(2))
+                for name, channels in FINE_MAPS.items()
+            }
+        )
+        self.dropout = nn.Dropout(0.1)
+        self.verdicts = Heads({name: Dense(SUMMARY, n) for name, n in VERDICTS.items()})
+        # Whether each joint is visible, and whether it is in the picture.
+        self.joints = Dense(SUMMARY, 2 * len(Keypoint))
+        self.at_joints = silent(nn.Conv2d(width, 2 * len(Keypoint), 1, bias=False))
         nn.init.normal_(self.from2.weight, std=0.01)
 
-    def forward(self, picture: Tensor, guide: Tensor) -> dict[str, Tensor]:
+    def forward(
+        self, picture: Tensor, guide: Tensor, points: Tensor, facts: Tensor
+    ) -> dict[str, Tensor]:
+        guide = self.guide(guide, points, facts)
         features = self.trunk(picture, guide)
-        coarse = self.from4(features[4]) + doubled(self.narrow8(features[8]))
+        coarse = self.from4(torch.cat([features.at4, guide], 1))
+        coarse = coarse + doubled(self.narrow8(features.at8))
         mixed = coarse + self.mix4(coarse.relu())
-        detail = mixed + self.mix_detail((mixed + self.from2(features[2])).relu_())
-        keypoints = self.keypoints(mixed).float()
-        summary = self.dropout(average(self.summary(features[32])).flatten(1))
+        detail = mixed + self.mix_detail((mixed + self.from2(features.at2)).relu_())
+        keypoints = self.keypoints(mixed)
+        summary = self.dropout(features.summary)
         attention = F.avg_pool2d(keypoints.detach(), 2).flatten(2).softmax(2)
-        at_joints = attention @ features[8].flatten(2).transpose(1, 2)
-        return {
-            "keypoints": keypoints,
-            "figure": F.pixel_shuffle(self.figure(detail), 2)[:, 0],
-            "occluder": self.occluder(detail)[:, 0],
-            "clothing": F.pixel_shuffle(self.clothing(detail), 2),
-            "limbs": self.limbs(detail),
-            "visibility": self.visibility(summary) + (at_joints * self.visibility_at_joint).sum(2),
-            "viewpoint": self.viewpoint(summary),
-            "person": self.person(summary)[:, 0],
-        }
+        found = self.at_joints(features.at8).reshape(attention.shape[0], 2, len(Keypoint), 1, -1)
+        found = (found @ attention[:, None, ..., None])[..., 0, 0]
+        joints = self.joints(summary).reshape(-1, 2, len(Keypoint)) + found
+        about_joints = {"keypoints": keypoints, "visibility": joints[:, 0]}
+        about_joints["in_picture"] = joints[:, 1]
+        return about_joints | self.maps(detail) | self.verdicts(summary)
 
 
 class FinderNetwork(nn.Module):
-    """For each cell: the logit of a box's centre being there, and the pixels to its four sides."""
+    """For each cell: the logit of a good box being centred there, the pixels to that box's four
+    sides, and the logit of the cell's showing anyone."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = Trunk()
-        self.trunk.guides.requires_grad_(False)
-        self.centre = nn.Sequential(separable(64, 5), nn.Conv2d(64, 1, 1))
-        self.reach = nn.Sequential(separable(64, 5), nn.Conv2d(64, 4, 1))
-        nn.init.constant_(self.centre.get_parameter("1.bias"), -4)
+        self.trunk = LargeTrunk(taps=(6, 10)) if size == "large" else SmallTrunk()
+        width = self.trunk.width
+        self.scores = nn.Sequential(separable(width, 5), nn.Conv2d(width, 2, 1))
+        self.reach = nn.Sequential(separable(width, 5), nn.Conv2d(width, 4, 1))
+        nn.init.constant_(self.scores.get_parameter("1.bias"), -3)
         nn.init.normal_(self.reach.get_parameter("1.weight"), std=0.01)
 
     def forward(self, picture: Tensor) -> dict[str, Tensor]:
-        features = self.trunk(picture)[FINDER_STRIDE]
+        features = self.trunk(picture).at8
+        scores = self.scores(features).float()
         return {
-            "centre": self.centre(features).float(),
-            "reach": 32 * self.reach(features).float().clamp(max=4).exp(),
+            "centre": scores[:, 0],
+            "anyone": scores[:, 1],
+            "reach": 48 * self.reach(features).float().clamp(-5, 4).exp(),
         }

@@ -1,148 +1,172 @@
-"""Training by the clock, with checkpoints and an average of recent weights."""
+"""A schedule counted in steps, with checkpoints."""
 
-import copy
 import math
+import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from tqdm import tqdm
 
 from bodyseg.core.storage import atomic_write
 from bodyseg.errors import BodysegError
-from bodyseg.learning.network.muon import Muon
+from bodyseg.learning.network.recipe import Schedule
 
-CHECKPOINT_VERSION = 1
-CHECKPOINT_SECONDS = 60
-BACKBONE_RATE, HEAD_RATE = 7e-4, 2e-3
-WEIGHT_DECAY = 0.07
-WARM_UP_STEPS = 150
-AVERAGE_EVERY = 8
+CHECKPOINT_VERSION = 2
+CHECKPOINT_SECONDS = 120
+REPORT_EVERY = 25  # steps; reading a loss makes the processor wait for the GPU
+WEIGHT_DECAY = 0.05
+# Learning rates, as shares of the schedule's. Each earlier block of DINOv2 learns more slowly.
+MOBILENET_RATE, DINO_RATE, RATE_PER_BLOCK = 0.6, 0.08, 0.82
+LARGE_WEIGHT = 4096  # values; larger arrays are stored as float16 once training is over
 
-Losses = Callable[[nn.Module, dict[str, Tensor]], dict[str, Tensor]]
+Tensors = dict[str, Tensor]
+Batches = Callable[[np.random.Generator], Iterator[dict[str, np.ndarray]]]
 
 
-def optimisers(weights: dict[str, nn.Parameter]) -> list[torch.optim.Optimizer]:
-    """Muon for the convolutions that mix channels, and AdamW for the rest."""
-    groups: dict[tuple[bool, float, float], list[Tensor]] = {}
-    for name, weight in weights.items():
-        mixing = name.endswith("conv.weight") and weight.shape[1] > 1
-        peak = BACKBONE_RATE if "backbone" in name else HEAD_RATE
-        groups.setdefault((mixing, peak, WEIGHT_DECAY * (weight.ndim > 1)), []).append(weight)
-    chosen: dict[bool, list[dict]] = {True: [], False: []}
-    for (mixing, peak, decay), members in groups.items():
-        chosen[mixing].append({"params": members, "peak": peak, "weight_decay": decay})
-    return [Muon(chosen[True], {}), torch.optim.AdamW(chosen[False], betas=(0.9, 0.99), fused=True)]
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def relative_rate(name: str) -> float:
+    if ".dino." not in name:
+        return MOBILENET_RATE if ".mobilenet." in name else 1.0
+    block = re.search(r"\.blocks\.(\d+)\.", name)
+    return DINO_RATE * RATE_PER_BLOCK ** (11 - int(block[1]) if block else 12)
+
+
+class Stream(IterableDataset):
+    """Each loading process's own batches."""
+
+    def __init__(self, batches: Batches, seed: list[int]) -> None:
+        self.batches, self.seed = batches, seed
+
+    def __iter__(self) -> Iterator[dict[str, np.ndarray]]:
+        worker = get_worker_info()
+        cv2.setNumThreads(0)
+        return self.batches(np.random.default_rng([*self.seed, worker.id if worker else 0]))
 
 
 class Training:
-    """One network's training, which carries on from `checkpoint` if that file exists.
+    """Trains the networks in `models`, carrying on from `checkpoint` if that file exists.
 
-    `progress` runs from 0 to 1 over `seconds` of training, and sets the learning rate.
+    Parameters
+    ----------
+    lesson : gives a loss for each of the networks, by its name.
+    signature : stands for the data and the recipe. A checkpoint with another one is refused.
     """
 
-    def __init__(self, model: nn.Module, losses: Losses, checkpoint: Path, seconds: float) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.model = model.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        self.average = copy.deepcopy(model).eval().requires_grad_(False)
-        self.losses, self.checkpoint, self.seconds = losses, checkpoint, seconds
-        self.progress, self.steps = 0.0, 0
-        self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
-        self.optimisers = optimisers(self.trained)
+    def __init__(
+        self,
+        models: nn.ModuleDict,
+        lesson: Callable[[Tensors], Tensors],
+        schedule: Schedule,
+        checkpoint: Path,
+        signature: str,
+    ) -> None:
+        self.device = best_device()
+        self.models = models.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.lesson, self.schedule, self.steps = lesson, schedule, 0
+        self.checkpoint, self.signature = checkpoint, signature
+        groups: dict[tuple[float, float], list[Tensor]] = {}
+        for name, weight in models.named_parameters():
+            decay = WEIGHT_DECAY * (name.endswith("weight") and weight.ndim > 1)
+            groups.setdefault((relative_rate(name), decay), []).append(weight)
+        self.optimiser = torch.optim.AdamW(
+            [{"params": p, "share": s, "weight_decay": d} for (s, d), p in groups.items()],
+            betas=(0.9, 0.98),
+            fused=True,
+        )
         if checkpoint.exists():
             self.restore()
 
-    def run(self, batches: Iterator[dict[str, np.ndarray]], until: float) -> None:
-        """Train up to this much progress."""
-        recent: dict[str, float] = {}
-        clock = saved = time.monotonic()
-        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-        with tqdm(
-            desc=self.checkpoint.stem,
-            total=1,
-            initial=self.progress,
-            bar_format=layout,
-            mininterval=5,
-        ) as bar:
-            while self.progress < until:
-                for name, loss in self.step(next(batches)).items():
-                    recent[name] = 0.99 * recent.get(name, loss) + 0.01 * loss
-                previous, clock = clock, time.monotonic()
-                self.progress = min(self.progress + (clock - previous) / self.seconds, 1)
-                bar.set_postfix(recent, steps=str(self.steps), refresh=False)
-                bar.update(self.progress - bar.n)
-                if clock - saved > CHECKPOINT_SECONDS or self.progress >= until:
-                    self.save()
-                    saved = clock
+    @property
+    def is_over(self) -> bool:
+        return self.steps >= self.schedule.steps
 
-    def step(self, arrays: dict[str, np.ndarray]) -> dict[str, float]:
+    def run(self, batches: Batches) -> None:
+        """Take the steps that are left."""
+        on_gpu = self.device.type == "cuda"
+        torch.manual_seed(self.schedule.seed + self.steps)
+        loader = DataLoader(
+            Stream(batches, [self.schedule.seed, self.steps]),
+            batch_size=None,
+            num_workers=min(os.cpu_count() or 1, 12) if on_gpu else 0,
+            pin_memory=on_gpu,
+        )
+        saved, name = time.monotonic(), self.checkpoint.stem
+        with tqdm(desc=name, total=self.schedule.steps, initial=self.steps, mininterval=10) as bar:
+            for batch in loader:
+                losses = self.step(batch)
+                bar.update()
+                if self.steps % REPORT_EVERY == 0 or self.is_over:
+                    values = {name: loss.item() for name, loss in losses.items()}
+                    if not all(map(math.isfinite, values.values())):
+                        raise BodysegError(f"training the {name} diverged by step {self.steps}")
+                    bar.set_postfix(values, refresh=False)
+                    if self.is_over or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                        self.save()
+                        saved = time.monotonic()
+                if self.is_over:
+                    break
+
+    def step(self, batch: Tensors) -> Tensors:
         self.steps += 1
-        rate = min(self.steps / WARM_UP_STEPS, 1, 0.01 + (1 - self.progress) / 0.7)
-        batch = {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
-        losses = self.losses(self.model, batch)
-        self.model.zero_grad()
+        progress = self.steps / (self.schedule.steps + 1)
+        rate = self.schedule.rate * min(progress / 0.05, 1, (1 - progress) / 0.8)
+        losses = self.lesson({k: v.to(self.device, non_blocking=True) for k, v in batch.items()})
+        self.optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
-        if math.isfinite(nn.utils.clip_grad_norm_(self.trained.values(), 10, foreach=True)):
-            for optimiser in self.optimisers:
-                for group in optimiser.param_groups:
-                    group["lr"] = rate * group["peak"]
-                optimiser.step()
-        if self.steps % AVERAGE_EVERY == 1:
-            self.update_average()
-        return {name: loss.item() for name, loss in losses.items()}
-
-    def update_average(self) -> None:
-        """The average reaches back over about a fortieth of the steps so far."""
-        share = min(40 * AVERAGE_EVERY / self.steps, 1)
-        current = self.model.state_dict()
-        for name, weight in self.average.state_dict().items():
-            if weight.is_floating_point():
-                weight.lerp_(current[name], share)
-
-    def optimiser_states(self) -> dict[str, dict[str, Tensor]]:
-        names = {weight: name for name, weight in self.trained.items()}
-        return {
-            names[weight]: optimiser.state[weight]
-            for optimiser in self.optimisers
-            for group in optimiser.param_groups
-            for weight in group["params"]
-        }
+        for model in self.models.values():
+            nn.utils.clip_grad_norm_(model.parameters(), 5)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group["share"]
+        self.optimiser.step()
+        return losses
 
     def save(self) -> None:
-        tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
-        tensors |= {f"average/{name}": value for name, value in self.average.state_dict().items()}
-        for name, state in self.optimiser_states().items():
-            tensors |= {f"{key}/{name}": value for key, value in state.items()}
-        facts = {"version": CHECKPOINT_VERSION, "progress": self.progress, "steps": self.steps}
+        tensors = {f"model/{name}": value for name, value in self.models.state_dict().items()}
+        if self.is_over:
+            tensors = {k: v.half() if v.numel() > LARGE_WEIGHT else v for k, v in tensors.items()}
+        else:
+            for name, weight in self.models.named_parameters():
+                tensors |= {f"{k}/{name}": v for k, v in self.optimiser.state[weight].items()}
+        facts = {"version": CHECKPOINT_VERSION, "signature": self.signature, "steps": self.steps}
+        self.checkpoint.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(self.checkpoint) as scratch:
             packed = {name: value.contiguous() for name, value in tensors.items()}
             save_file(packed, scratch, {name: str(value) for name, value in facts.items()})
 
     def restore(self) -> None:
-        states = self.optimiser_states()
         try:
             with safe_open(self.checkpoint, "pt", str(self.device)) as stored:
-                facts, read, keys = stored.metadata() or {}, stored.get_tensor, stored.keys()
+                facts, read = stored.metadata() or {}, stored.get_tensor
                 if facts.get("version") != str(CHECKPOINT_VERSION):
                     raise SafetensorError(f"its format is not version {CHECKPOINT_VERSION}")
-                for kind, model in (("model", self.model), ("average", self.average)):
-                    model.load_state_dict(
-                        {key: read(f"{kind}/{key}") for key in model.state_dict()}
-                    )
-                for key in keys:
+                if facts.get("signature") != self.signature:
+                    raise SafetensorError("it is from a run with other data or settings")
+                self.models.load_state_dict(
+                    {k: read(f"model/{k}") for k in self.models.state_dict()}
+                )
+                weights = dict(self.models.named_parameters())
+                for key in stored.keys():  # noqa: SIM118
                     kind, name = key.split("/")
                     if kind == "step":
-                        states[name][kind] = read(key).clone()
-                    elif kind.startswith("exp_avg"):
+                        self.optimiser.state[weights[name]][kind] = read(key).clone()
+                    elif kind != "model":
                         # The fused optimiser needs its moments laid out in memory like the weight.
-                        states[name][kind] = torch.empty_like(self.trained[name]).copy_(read(key))
+                        moment = torch.empty_like(weights[name]).copy_(read(key))
+                        self.optimiser.state[weights[name]][kind] = moment
         except SafetensorError as error:
             raise BodysegError(
                 f"cannot resume from {self.checkpoint}: {error}. Delete it to start afresh"
             ) from None
-        self.progress, self.steps = float(facts["progress"]), int(facts["steps"])
+        self.steps = int(facts["steps"])

@@ -1,13 +1,8 @@
 """MobileNetV3-large in plain torch, with ImageNet weights (Howard et al., ICCV 2019)."""
 
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from bodyseg.errors import BodysegError
-from bodyseg.learning.network.depthwise import DepthwiseConvolution
-
-PRETRAINED = "timm/mobilenetv3_large_100.ra_in1k"
+from bodyseg.learning.network.pretrained import MOBILENET, pretrained_weights
 
 # One row a block: kernel, stride, expanded channels, output channels, squeezed channels.
 STAGES = (
@@ -29,19 +24,10 @@ class Conv(nn.Module):
         super().__init__()
         groups = 1 if dense or kernel == 1 else inputs
         self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, 1, groups, bias=False)
-        self.norm = nn.BatchNorm2d(outputs)
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.02)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.training and self.conv.groups > 1 and x.is_cpu:
-            return self.norm(DepthwiseConvolution.apply(x, self.conv.weight, self.conv.stride[0]))
         return self.norm(self.conv(x))
-
-
-def average(x: Tensor) -> Tensor:
-    """The mean over the picture, (n, c, 1, 1)."""
-    if x.requires_grad:  # this way round, the gradient keeps the quick channels-last layout
-        return x.permute(0, 2, 3, 1).mean((1, 2))[:, :, None, None]
-    return nn.functional.adaptive_avg_pool2d(x, 1)
 
 
 class SqueezeExcite(nn.Module):
@@ -51,7 +37,7 @@ class SqueezeExcite(nn.Module):
         self.conv_expand = nn.Conv2d(squeezed, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate = self.conv_expand(self.conv_reduce(average(x)).relu_())
+        gate = self.conv_expand(self.conv_reduce(nn.functional.adaptive_avg_pool2d(x, 1)).relu_())
         return x * nn.functional.hardsigmoid(gate)
 
 
@@ -72,17 +58,17 @@ class InvertedResidual(nn.Module):
         return x + y if self.residual else y
 
 
-class Backbone(nn.Module):
+class MobileNet(nn.Module):
     """`stem` gives stride 2, and the five `stages` strides 4, 8, 16, 16 and 32."""
 
-    def __init__(self) -> None:
+    def __init__(self, stages: int = len(STAGES)) -> None:
         super().__init__()
         self.first = Conv(3, 16, 3, 2, dense=True)
         self.depthwise = Conv(16, 16, 3)
         self.project = Conv(16, 16)
         self.stages = nn.ModuleList()
         channels = 16
-        for number, rows in enumerate(STAGES):
+        for number, rows in enumerate(STAGES[:stages]):
             stage = nn.Sequential()
             for row in rows:
                 activation = nn.ReLU(inplace=True) if number < RELU_STAGES else nn.Hardswish()
@@ -94,12 +80,8 @@ class Backbone(nn.Module):
         x = nn.functional.hardswish(self.first(picture))
         return x + self.project(self.depthwise(x).relu_())
 
-    def load_imagenet(self) -> None:
-        """Download the pretrained weights, or take them from the Hugging Face cache."""
-        try:
-            weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-        except OSError as error:
-            raise BodysegError(f"cannot fetch the ImageNet weights {PRETRAINED}: {error}") from None
+    def load_pretrained(self) -> None:
+        weights = pretrained_weights(MOBILENET)
 
         def load(module: nn.Module, prefix: str) -> None:
             module.load_state_dict({key: weights[f"{prefix}.{key}"] for key in module.state_dict()})

@@ -1,0 +1,147 @@
+"""The person network: from a window, a box and hints to `Evidence`."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from bodyseg.core.storage import PathLike
+from bodyseg.detectors.evidence import MAPS, Evidence
+from bodyseg.detectors.network.canvas import (
+    CANVASES,
+    CELL,
+    box_guide,
+    hinted_points,
+    known_facts,
+    nearest_canvas,
+    place,
+    window_size,
+)
+from bodyseg.detectors.network.sessions import Session, network_file, open_session
+from bodyseg.detectors.turning import turned_back, turned_points, turned_view
+from bodyseg.errors import BodysegError
+from bodyseg.grids import sigmoid
+from bodyseg.hints import NO_HINTS, Hints
+from bodyseg.model.labels import MIRRORED_KEYPOINT, Box
+
+Outputs = dict[str, np.ndarray]
+
+LOG_PROBABILITIES = ("keypoints", "clothing", "garments", "limbs", "viewpoint", "turn")
+BY_KEYPOINT = ("keypoints", "visibility", "in_picture")
+SURELY_TURNED = np.log(0.2)  # a person is tried upright if their being so is less likely than this
+
+
+class Network(NamedTuple):
+    session: Session
+
+    def evidence(
+        self, picture: np.ndarray, box: Box, mirror: bool = False, hints: Hints = NO_HINTS
+    ) -> Evidence:
+        """Maps of one person, which cover the picture exactly. See `Look`."""
+        return Look(self.session, picture, box, hints).evidence(mirror)
+
+
+def load_network(
+    priors: PathLike | None = None, size: str = "large", threads: int | None = 1
+) -> Network:
+    """The shipped person network of this size, or the one in the `priors` folder."""
+    return Network(open_session(network_file("network", size, priors), "network", 1))
+
+
+class Look:
+    """What the network makes of one person. Each pass is run once, when it is first needed.
+
+    Parameters
+    ----------
+    picture : (H, W, 3) uint8: the box and its margin, or less where the photo ends.
+    box, hints : in the picture's pixels.
+    guessed : whether the box is only a guess, which the person may leave.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        picture: np.ndarray,
+        box: Box,
+        hints: Hints = NO_HINTS,
+        guessed: bool = False,
+    ) -> None:
+        if not (np.isfinite(box).all() and box[2] > box[0] and box[3] > box[1] and picture.size):
+            raise BodysegError(f"the box {list(box)} is empty or lies outside the picture")
+        self._session, self._guessed = session, guessed
+        self.picture, self.box, self.hints = picture, box, hints
+
+    @property
+    def turn(self) -> int:
+        """The anticlockwise quarter turns that stand the person upright."""
+        return self._upright[0]
+
+    @property
+    def score(self) -> float:
+        """The probability that the box holds a person."""
+        return float(sigmoid(self._upright[1]["person"]))
+
+    def evidence(self, mirror: bool = False) -> Evidence:
+        """With `mirror`, the mean with a second pass on the mirrored picture."""
+        turn, outputs = self._upright
+        if mirror:
+            outputs = mirror_average(outputs, self._run(turn, mirrored=True))
+        fields = {name: value for name, value in outputs.items() if name not in ("person", "turn")}
+        return turned_back(Evidence(**fields), np.rot90(self.picture, turn).shape, turn)
+
+    @functools.cached_property
+    def _upright(self) -> tuple[int, Outputs]:
+        first = self._run(0)
+        if "turn" in first and first["turn"][0] < SURELY_TURNED:
+            second = self._run(turn := int(first["turn"].argmax()))
+            if second["turn"][0] > first["turn"][0]:
+                return turn, second
+        return 0, first
+
+    def _run(self, turn: int, mirrored: bool = False) -> Outputs:
+        """One pass. Its maps cover the turned picture, and are mirrored back."""
+        picture, turned_box = turned_view(self.picture, self.box, turn)
+        box, shape = np.array(turned_box), np.array(picture.shape[1::-1])
+        window = np.maximum(window_size(box), shape)
+        canvas = nearest_canvas(window, CANVASES[self._session.size])
+        # The picture takes up whole cells, so that the maps need cropping but no resampling.
+        size = (CELL * np.rint(shape * canvas / window / CELL)).clip(CELL, canvas).astype(int)
+        box *= np.tile(size / shape, 2)
+        centred = CELL * np.rint((canvas - box[:2] - box[2:]) / 2 / CELL)
+        corner = centred.clip(0, canvas - size).astype(int)
+        box += np.tile(corner, 2)
+        placed = place(picture, size, corner, canvas)
+        hints = self.hints.mapped(
+            lambda xy: turned_points(xy, self.picture.shape, turn) * size / shape + corner
+        )
+        if mirrored:
+            box[::2] = canvas[0] - box[2::-2]
+            placed, hints = placed[:, ::-1].copy(), hints.mirrored(canvas[0])
+        outputs = self._session.run(
+            picture=placed,
+            guide=box_guide(box, canvas),
+            points=hinted_points(hints),
+            facts=known_facts(self._guessed, hints.viewpoint),
+        )
+        outputs = mirrored_back(outputs) if mirrored else outputs
+        for name in outputs.keys() & MAPS:
+            stride = canvas[0] // outputs[name].shape[-1]
+            (x0, y0), (x1, y1) = corner // stride, (corner + size) // stride
+            outputs[name] = np.ascontiguousarray(outputs[name][..., y0:y1, x0:x1])
+        return outputs
+
+
+def mirrored_back(outputs: Outputs) -> Outputs:
+    restored = outputs | {name: outputs[name][..., ::-1] for name in outputs.keys() & MAPS}
+    restored |= {name: restored[name][MIRRORED_KEYPOINT] for name in outputs.keys() & BY_KEYPOINT}
+    return restored | {"viewpoint": np.roll(restored["viewpoint"][::-1], 1)}
+
+
+def mirror_average(one: Outputs, other: Outputs) -> Outputs:
+    """Distributions are mixed, so that they keep both answers where the two passes disagree."""
+    return {
+        name: np.log((np.exp(value) + np.exp(other[name])) / 2)
+        if name in LOG_PROBABILITIES
+        else (value + other[name]) / 2
+        for name, value in one.items()
+    }

@@ -1,0 +1,107 @@
+"""DINOv2-small in plain torch (Oquab et al., 2023), with a token for each 16 × 16 pixels."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from bodyseg.learning.network.pretrained import DINO, pretrained_weights
+
+WIDTH, HEADS, DEPTH = 384, 6, 12
+PATCH = 16
+POSITIONS = 24  # a side of the stored grid of position codes, which is stretched to each picture
+DEEPEST_DROP = 0.15  # the chance that training skips the last block's branches
+
+
+class Dense(nn.Module):
+    """A linear layer stored as (inputs, outputs), which the quantiser can take as it stands."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(inputs, outputs) * (3 * inputs) ** -0.5)
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if torch.onnx.is_in_onnx_export():
+            return x @ self.weight + self.bias
+        return F.linear(x, self.weight.T, self.bias)
+
+
+class Block(nn.Module):
+    def __init__(self, drop: float) -> None:
+        super().__init__()
+        self.norm1, self.norm2 = nn.LayerNorm(WIDTH, 1e-6), nn.LayerNorm(WIDTH, 1e-6)
+        self.qkv, self.project = Dense(WIDTH, 3 * WIDTH), Dense(WIDTH, WIDTH)
+        self.fc1, self.fc2 = Dense(WIDTH, 4 * WIDTH), Dense(4 * WIDTH, WIDTH)
+        self.gain1, self.gain2 = (nn.Parameter(torch.full((WIDTH,), 0.1)) for _ in range(2))
+        self.drop = drop
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self._add(x, self.project(attend(self.qkv(self.norm1(x)))), self.gain1)
+        return self._add(x, self.fc2(F.gelu(self.fc1(self.norm2(x)))), self.gain2)
+
+    def _add(self, x: Tensor, branch: Tensor, gain: Tensor) -> Tensor:
+        if not self.training:
+            return x + branch * gain
+        return torch.addcmul(x, branch, gain * F.dropout(x.new_ones(len(x), 1, 1), self.drop))
+
+
+def attend(qkv: Tensor) -> Tensor:
+    heads = qkv.reshape(qkv.shape[0], -1, 3, HEADS, WIDTH // HEADS).permute(2, 0, 3, 1, 4)
+    queries, keys, values = heads.unbind()
+    return F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
+
+
+class Dino(nn.Module):
+    """The first `depth` blocks."""
+
+    def __init__(self, depth: int) -> None:
+        super().__init__()
+        self.patches = nn.Conv2d(3, WIDTH, PATCH, PATCH)
+        self.positions = nn.Parameter(torch.zeros(1, WIDTH, POSITIONS, POSITIONS))
+        self.summary = nn.Parameter(torch.zeros(1, 1, WIDTH))
+        self.blocks = nn.ModuleList(Block(DEEPEST_DROP * n / DEPTH) for n in range(depth))
+
+    def embed(self, picture: Tensor) -> Tensor:
+        """(n, WIDTH, rows, columns) tokens."""
+        tokens = self.patches(picture)
+        return tokens + F.interpolate(self.positions, tokens.shape[2:], mode="bilinear")
+
+    def forward(self, tokens: Tensor) -> list[Tensor]:
+        """After each block, (n, 1 + rows × columns, WIDTH): the summary token and then the rest."""
+        x = tokens.flatten(2).transpose(1, 2)
+        layers = [torch.cat([self.summary.expand(x.shape[0], 1, WIDTH), x], 1)]
+        for block in self.blocks:
+            layers.append(block(layers[-1]))
+        return layers[1:]
+
+    def load_pretrained(self) -> None:
+        stored = pretrained_weights(DINO)
+        kernel = stored["embeddings.patch_embeddings.projection.weight"]
+        # Shrinking each patch to the published size is linear, so it folds into the kernel.
+        shrink = F.interpolate(torch.eye(PATCH)[None], kernel.shape[-1], mode="linear")[0]
+        first, codes = stored["embeddings.position_embeddings"][0].tensor_split([1])
+        side = round(len(codes) ** 0.5)
+        grid = codes.T.reshape(1, WIDTH, side, side)
+        weights = {
+            "patches.weight": shrink @ kernel @ shrink.T,
+            "patches.bias": stored["embeddings.patch_embeddings.projection.bias"],
+            "positions": F.interpolate(grid, POSITIONS, mode="bicubic"),
+            "summary": stored["embeddings.cls_token"] + first,
+        }
+        sources = {
+            "norm1": ["norm1"],
+            "norm2": ["norm2"],
+            "qkv": [f"attention.attention.{name}" for name in ("query", "key", "value")],
+            "project": ["attention.output.dense"],
+            "fc1": ["mlp.fc1"],
+            "fc2": ["mlp.fc2"],
+        }
+        for number in range(len(self.blocks)):
+            ours, theirs = f"blocks.{number}", f"encoder.layer.{number}"
+            for branch in (1, 2):
+                weights[f"{ours}.gain{branch}"] = stored[f"{theirs}.layer_scale{branch}.lambda1"]
+            for name, layers in sources.items():
+                for kind in ("weight", "bias"):
+                    joined = torch.cat([stored[f"{theirs}.{layer}.{kind}"] for layer in layers])
+                    weights[f"{ours}.{name}.{kind}"] = joined.t()
+        self.load_state_dict(weights)

@@ -1,0 +1,32 @@
+"""How long and how fast the networks are trained."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The rate rises over the first twentieth of the steps, and falls to 0 over the last 80%.
+
+    Attributes
+    ----------
+    batch : pictures in each step.
+    rate : AdamW's highest learning rate, for the layers that start untrained.
+    afresh : whether to start from the published backbones, and not from bodyseg's own weights.
+    """
+
+    steps: int
+    batch: int
+    rate: float
+    afresh: bool
+    seed: int = 0
+
+
+AFRESH = {
+    "network": Schedule(steps=6000, batch=160, rate=2e-3, afresh=True),
+    "finder": Schedule(steps=3000, batch=64, rate=2e-3, afresh=True),
+}
+"""What made the shipped networks."""
+CARRY_ON = {
+    "network": Schedule(steps=400, batch=8, rate=1.5e-4, afresh=False),
+    "finder": Schedule(steps=200, batch=4, rate=1e-4, afresh=False),
+}
