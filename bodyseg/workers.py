@@ -1,5 +1,6 @@
 """One function over many items: in this process, on every core, or on a Dask cluster."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
@@ -9,8 +10,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
-
-from tqdm import tqdm
 
 from bodyseg.errors import BodysegError
 from bodyseg.settings import Settings
@@ -70,6 +69,8 @@ class Workers:
             outputs = _on_one_core(function, items)
         else:
             outputs = _on_cores(function, items, self.jobs, warm_up or (lambda: function(items[0])))
+        from tqdm import tqdm
+
         return iter(tqdm(outputs, total=len(items), unit=unit, disable=None, leave=False))
 
 
@@ -112,13 +113,16 @@ def _in_child(parent: int, function: Callable[..., Output], *arguments: object) 
 @functools.cache
 def _end_with(parent: int) -> None:
     """Stop this worker when its parent is killed, or it would write beside the next run."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == started_by:
-            time.sleep(0.1)
+        # Not by `os.getppid`, which on Windows goes on giving the id of a parent that has gone.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
         os._exit(1)
 
-    started_by = parent if os.name == "posix" else os.getppid()
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -23,6 +23,17 @@ def write(folder, *lines):
     (folder / "people.jsonl").write_text("\ufeff" + "\r\n".join(text), encoding="utf-8")
 
 
+@pytest.mark.parametrize("name", ["turned.tif", "turned.jpg"])
+def test_labels_fit_a_turned_photo_as_it_shows(folder, name):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (24, 16)).save(folder / name, exif=exif)
+    Image.new("L", (16, 24), 1).save(folder / "mask.png")
+    write(folder, LINE | {"image": name, "mask": "mask.png"})
+    (person,) = read_people(folder, "val")
+    assert person.read_labels("mask").shape == person.read_image().shape[:2] == (24, 16)
+
+
 def test_only_the_split_image_and_box_are_required(folder):
     write(folder, LINE | {"mask": None, "notes": "mine"}, "", LINE | {"split": "train"}, LINE)
     first, second = read_people(folder, "val")
@@ -150,6 +161,8 @@ def test_a_coco_person_is_a_crop_like_any_other(coco):
         (lambda c: c["annotations"][0].update(keypoints=[1]), "annotation 7: keypoints must be 9"),
         (lambda c: c["annotations"][0].update(image_id=3), "annotation 7: no image has the id 3"),
         (lambda c: c["images"][0].update(file_name="b.png"), "image 1: the image file"),
+        (lambda c: c["images"][0].update(width=300, height=400), "600 × 800. It has been resized"),
+        (lambda c: c["images"][0].update(width=800, height=600), "It has been turned"),
     ],
 )
 def test_a_bad_coco_entry_is_named(coco, spoil, cause):

@@ -6,11 +6,12 @@ import zlib
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import ExifTags, Image, ImageCms
+import tifffile
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 from skimage import data as samples
 
 from bodyseg import BodysegError
-from bodyseg.images import PHOTO_SUFFIXES, Window, open_photo
+from bodyseg.images import PHOTO_SUFFIXES, Window, open_photo, upright_size
 
 pillow_heif.register_heif_opener()
 
@@ -126,6 +127,7 @@ def test_each_format_is_turned_exactly_once(suffix, tmp_path):
     Image.fromarray(STORED[6]).save(path, exif=orientation(6).tobytes(), **options)
     assert difference(path, RGB) < 4
     assert difference(Image.open(path), RGB) < 4
+    assert upright_size(path) == PLAIN.size
 
 
 def test_transparent_pixels_lie_on_white(tmp_path):
@@ -139,12 +141,88 @@ def test_transparent_pixels_lie_on_white(tmp_path):
     assert difference(Image.fromarray(rgba).convert("RGBa"), expected) == 0
 
 
-def test_an_embedded_profile_is_applied(tmp_path):
+def test_an_embedded_profile_is_applied_though_its_name_says_srgb(tmp_path):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = profile.replace(b"rXYZ", b"????").replace(b"bXYZ", b"rXYZ").replace(b"????", b"bXYZ")
-    swapped = swapped.replace("sRGB".encode("utf-16-be"), "BGR!".encode("utf-16-be"))
     Image.fromarray(RGB[..., ::-1]).save(tmp_path / "bgr.png", icc_profile=swapped)
     assert difference(tmp_path / "bgr.png", RGB) < 0.5
+    PLAIN.save(tmp_path / "srgb.png", icc_profile=profile)
+    assert difference(tmp_path / "srgb.png", RGB) == 0
+
+
+# Linear sRGB to the primaries of BT.2020 and of Display P3, as ITU-R BT.2087 and CSS give them.
+TO_2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
+TO_P3 = [[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]]
+
+
+def coded(primaries, transfer, gain=1):
+    """The picture's signal from 0 to 1, with HDR's white at 203 cd/m²."""
+    light = np.where(RGB <= 10, RGB / 255 / 12.92, ((RGB / 255 + 0.055) / 1.055) ** 2.4) * gain
+    light = light @ np.transpose({1: np.eye(3), 9: TO_2020, 12: TO_P3}[primaries]) + 1e-9
+    if transfer == 16:
+        power = (light * 0.0203) ** 0.1593017578125
+        return ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+    if transfer == 18:
+        scene = 0.203 * light / (0.203 * light @ [0.2627, 0.678, 0.0593])[..., None] ** (1 / 6)
+        upper = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
+        return np.where(scene <= 1 / 12, np.sqrt(3 * scene), upper)
+    srgb = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    return light if transfer == 8 else srgb
+
+
+def save_coded(path, signal, primaries, transfer):
+    picture = Image.fromarray(np.rint(255 * signal).astype(np.uint8))
+    if path.suffix == ".heic":
+        deep = np.rint(65535 * signal).astype(np.uint16).tobytes()
+        codes = {"color_primaries": primaries, "transfer_characteristics": transfer}
+        options = {"matrix_coefficients": 0, "quality": -1, "chroma": 444}
+        pillow_heif.from_bytes("RGB;16", picture.size, deep).save(path, **codes, **options)
+    elif path.suffix == ".png":
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add(b"cICP", bytes([primaries, transfer, 0, 1]))
+        picture.save(path, pnginfo=chunks)
+    else:
+        picture.save(path, quality=100, subsampling="4:4:4", speed=10)
+        before, after = path.read_bytes().split(b"colrnclx")
+        path.write_bytes(before + b"colrnclx" + struct.pack(">HH", primaries, transfer) + after[4:])
+
+
+@pytest.mark.parametrize("suffix", ["heic", "avif", "png"])
+@pytest.mark.parametrize("codes", [(9, 16), (9, 18), (12, 13), (1, 8)])
+def test_hdr_wide_and_linear_colour_codes_are_applied(suffix, codes, tmp_path):
+    save_coded(tmp_path / f"coded.{suffix}", coded(*codes), *codes)
+    unconverted = np.abs(255 * coded(*codes) - RGB).mean()
+    assert difference(tmp_path / f"coded.{suffix}", RGB) < min(3, unconverted / 2)
+
+
+def test_hdr_highlights_are_pressed_together_and_not_clipped(tmp_path):
+    save_coded(tmp_path / "bright.png", coded(9, 16, gain=3), 9, 16)
+    green, found = RGB[..., 1], pixels(tmp_path / "bright.png")[..., 1]
+    assert 235 < found[abs(green - 165.0) < 5].mean() < found[green > 225].mean() - 4
+
+
+@pytest.mark.parametrize("negative", [~GREY, ~GREY * np.uint16(257), ~GREY / np.float32(255)])
+def test_a_white_is_zero_tiff_is_not_read_as_a_negative(negative, tmp_path):
+    tifffile.imwrite(tmp_path / "scan.tif", negative, photometric="miniswhite")
+    assert difference(tmp_path / "scan.tif", GREY) == 0
+
+
+def test_files_that_are_not_ordinary_photos_are_called_what_they_are(tmp_path):
+    tifffile.imwrite(tmp_path / "colour.tif", RGB / np.float32(255), photometric="rgb")
+    tifffile.imwrite(tmp_path / "grey.tif", GREY.astype(np.float32))
+    tifffile.imwrite(tmp_path / "raw.dng", RGB, extratags=[(50706, "B", 4, b"\1\4\0\0")])
+    (tmp_path / "clip.jpg").write_bytes(b"\0\0\0\x14ftypqt  \0\0\0\0qt  " + bytes(99))
+    (tmp_path / "clip.mp4").write_bytes(b"\0\0\0\x18ftypisom\0\0\2\0isommp41" + bytes(99))
+    (tmp_path / "clip.webm").write_bytes(b"\x1a\x45\xdf\xa3" + bytes(99))
+    causes = {
+        "colour.tif": "is a TIFF with 3 floating-point channels of 32 bits; export",
+        "grey.tif": "holds floats .*; export",
+        "raw.dng": "is a camera's raw file; export",
+    }
+    for path in tmp_path.iterdir():
+        cause = causes.get(path.name, "is a video; save the frames")
+        with pytest.raises(BodysegError, match=f"{path.name} {cause}"):
+            open_photo(path)
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,37 @@ def test_boxes_as_people_save_them(tmp_path, photos, text):
     assert read_boxes(saved(tmp_path, text), photos) == expected
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("x1,y1,x2,y2", "10,20,40,60"),
+        ("x1,x2,y1,y2", "10,40,20,60"),
+        ("x1,y1,w,h", "10,20,30,40"),
+        ("x,y,x2,y2", "10,20,40,60"),
+        ("xmin,ymin,width,height", "10,20,30,40"),
+        ("x,y,left,top,right,bottom", "25,40,10,20,40,60"),
+        ("width,height,x,y,w,h", "640,480,10,20,30,40"),
+        ("w,h,x,y,width,height", "640,480,10,20,30,40"),
+        ("x,y,w,h,width,height", "10,20,30,40,640,480"),
+        ("width,height,x,y,width,height", "640,480,10,20,30,40"),
+        ("bbox_width,bbox_height,bbox_x,bbox_y,width,height", "30,40,10,20,640,480"),
+        ("width,height,class,xmin,ymin,xmax,ymax", "640,480,Person,10,20,40,60"),
+        ("xmin,ymin,xmax,ymax,class,name", "10,20,40,60,14,person"),
+        ("name,class,x,y,w,h", "Zoe,0,10,20,30,40"),
+    ],
+)
+def test_each_header_gives_the_same_box(tmp_path, photos, header, row):
+    path = saved(tmp_path, f"file,{header}\nx/b.jpg,{row}")
+    assert read_boxes(path, photos) == {photos[1]: [(10, 20, 40, 60)]}
+
+
+def test_rows_of_other_things_or_with_empty_boxes_cost_only_themselves(tmp_path, photos, caplog):
+    rows = ["dog,5,6,7,8", "person,,,,", "person,0,0,0,0", "person,5,2,3,4", "pedestrian,1,2,3,4"]
+    text = "file,class,x0,y0,x1,y1\ny/b.jpg\n" + "".join(f"x/b.jpg,{row}\n" for row in rows)
+    assert read_boxes(saved(tmp_path, text), photos) == {photos[1]: [(1, 2, 3, 4)]}
+    assert re.search(r"1 of its rows, for 'dog'\n.*line 6: the box .* is empty", caplog.text)
+
+
 def test_rows_for_photos_outside_the_run_are_passed_over(tmp_path, photos):
     text = "file,x0,y0,x1,y1\npictures/x/b.jpg,1,2,3,4\npictures/y/b.jpg,5,6,7,8"
     assert read_boxes(saved(tmp_path, text), photos[2:]) == {photos[2]: [(5, 6, 7, 8)]}
@@ -48,11 +79,10 @@ def test_rows_for_photos_outside_the_run_are_passed_over(tmp_path, photos):
         ("b.jpg;1;2;3;4", "add its folder"),
         ("c.jpg;1;2;3;4", "no photo called c.jpg"),
         ("x/b.jpg;1;2;3", "the y1 is missing"),
-        ("x/b.jpg", "the box is missing"),
+        ("zo? 1.JPG;1;2;3;4", "CSV UTF-8"),
         ("x/b.jpg;1;2;3;nan", "not a number"),
         ("x/b.jpg;1;2;3;1.234", "thousands or decimals"),
         ("x/b.jpg;1;2;3;1,234", "thousands or decimals"),
-        ("x/b.jpg;5;2;3;4", "is empty"),
         ("x/b.jpg;1;2;3;4;5", "6 cells under 5 headings"),
     ],
 )
@@ -67,7 +97,14 @@ def test_a_bad_row_is_named(tmp_path, photos, row, cause):
         ("x/b.jpg,1,2,3,4", "needs a header"),
         ("file,x0,y0,x1,y1\n", "no rows"),
         ("file,x0,y0,x1,y1,x1\nx/b.jpg,1,2,3,4,5", "two columns are called 'x1'"),
-        ("file,x0,y0,x1,y1\nzoë 1.JPG,1,2,3,4".encode("cp1252"), "CSV UTF-8"),
+        ("file,x0,y0,x1,y1\nzoë 1.JPG,1,2,3,4".encode("cp1252"), "line 2.*Save As.*CSV UTF-8"),
+        (
+            "file,width,height,w,h,x,y\nx/b.jpg,9,9,1,1,1,1",
+            "'x,y,width,height' or 'x,y,w,h'",
+        ),
+        ("file,x0,y0,x1,y1,x2,y2\nx/b.jpg,1,2,3,4,5,6", "could be"),
+        ("file,class,x,y,w,h\nx/b.jpg,0,1,2,3,4\nx/b.jpg,16,1,2,3,4", "which rows are people"),
+        ("file,label,x,y,w,h\nx/b.jpg,dog,1,2,3,4", "holds 'dog'"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, photos, text, cause):

@@ -1,5 +1,7 @@
 import os
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -42,3 +44,16 @@ def test_a_scheduler_that_does_not_answer_is_reported(monkeypatch):
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(BodysegError, match="cannot reach a Dask scheduler"):
             list(Workers(scheduler=address).map(abs, [1], "item"))
+
+
+def test_a_worker_ends_with_its_parent_where_the_parents_id_never_changes():
+    parent = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
+    code = (
+        "import os, time, bodyseg.workers; os.getppid = lambda: 1234;"
+        f"bodyseg.workers._end_with({parent.pid}); time.sleep(0.3); print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with parent, subprocess.Popen([sys.executable, "-c", code], **pipes) as worker:
+        assert worker.stdout.readline()
+        parent.kill()
+        assert worker.wait(timeout=20) == 1

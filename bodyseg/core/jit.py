@@ -1,27 +1,18 @@
 """Compiling numba kernels, and caching them where that is safe."""
 
-import atexit
-import functools
-import hashlib
-import logging
 import os
-import re
-import shutil
-import tempfile
+import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.core import event
+
+from bodyseg.core.fingerprints import fingerprint
+from bodyseg.core.kernel_cache import keep_compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^from bodyseg\.([\w.]+) import", re.MULTILINE)
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     # Every liberty but those that would drop checks for NaN and infinity.
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
@@ -51,56 +42,9 @@ def inner_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compile_it = numba.njit(**_OPTIONS, **options)
-    config: Any = numba.config
-    others_folder = config.CACHE_DIR
-    config.CACHE_DIR = str(_cache_root() / _fingerprint(Path(function.__code__.co_filename)))
-    try:
-        return cast(Function, compile_it(function))
-    finally:
-        config.CACHE_DIR = others_folder
-
-
-@functools.cache
-def _fingerprint(source: Path) -> str:
-    """Hash a file with all that it imports: numba's own check misses edits to a callee."""
-    text = source.read_bytes()
-    digest = hashlib.sha256(text)
-    for module in _IMPORT.findall(text):
-        path = _PACKAGE.joinpath(*module.decode().split("."))
-        imported = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-        digest.update(_fingerprint(imported).encode())
-    return digest.hexdigest()[:16]
-
-
-@functools.cache
-def _cache_root() -> Path:
-    """The user's cache folder or, with no writable home, a private one for this process."""
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("bodyseg"))
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        root = Path(tempfile.mkdtemp(prefix="bodyseg-"))
-        atexit.register(shutil.rmtree, root, ignore_errors=True)
-    return root
-
-
-class _Announcer(event.Listener):
-    """Says once why the first run is slow."""
-
-    announced = False
-
-    def on_start(self, compilation: event.Event) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.announced and module.startswith("bodyseg"):
-            self.announced = True
-            logging.getLogger("bodyseg").warning(
-                "Compiling bodyseg's kernels; later runs reuse them."
-            )
-
-    def on_end(self, compilation: event.Event) -> None:
-        """Nothing to say: the program's own output follows."""
-
-
-event.register("numba:compile", _Announcer())
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    if dispatcher is not function:  # NUMBA_DISABLE_JIT leaves it as it is
+        source = function.__code__.co_filename
+        package = sys.modules[function.__module__.partition(".")[0]].__file__ or source
+        keep_compiled(dispatcher, fingerprint(source, os.path.dirname(package)))
+    return cast(Function, dispatcher)

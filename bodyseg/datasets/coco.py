@@ -25,7 +25,7 @@ from bodyseg.datasets.records import (
     read_text,
 )
 from bodyseg.errors import BodysegError
-from bodyseg.images import Window
+from bodyseg.images import Window, upright_size
 from bodyseg.model.labels import Keypoint
 
 Entry = dict[str, Any]
@@ -80,6 +80,7 @@ class CocoFile:
 
     def __init__(self, path: Path, split: str) -> None:
         self.path, self.split = path, split
+        self._fitting: set[Any] = set()
         try:
             content = json.loads(read_text(path))
         except json.JSONDecodeError as error:
@@ -170,6 +171,9 @@ class CocoFile:
             path = self._folder / self._images[key]["file_name"].replace("\\", "/")
             if not path.is_file():
                 raise BodysegError(f"the image file {path} is missing")
+            if key not in self._fitting:
+                _check_size(path, self._images[key])
+                self._fitting.add(key)
         return path
 
     def _origin(self, kind: str, entry: Entry) -> str:
@@ -188,6 +192,18 @@ def _entry(origin: str) -> Iterator[None]:
             raise
         except (TypeError, ValueError, IndexError, AttributeError) as error:
             raise BodysegError(f"a field has the wrong form ({error})") from None
+
+
+def _check_size(path: Path, image: Entry) -> None:
+    """Labels made for another size, or before the photo was turned, would miss their pixels."""
+    width, height = upright_size(path)
+    stated = int(image.get("width", width)), int(image.get("height", height))
+    if stated != (width, height):
+        cause = "turned, perhaps by its EXIF tag" if stated == (height, width) else "resized"
+        raise BodysegError(
+            f"its labels are for {stated[0]} × {stated[1]} pixels, but {path} shows as "
+            f"{width} × {height}. It has been {cause}; use the photo as it was labelled"
+        )
 
 
 def _keypoint(name: str) -> Keypoint | None:

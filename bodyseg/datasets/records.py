@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 from bodyseg.errors import BodysegError
-from bodyseg.images import Window, open_photo
+from bodyseg.images import Window, open_photo, upright_size
 from bodyseg.model.labels import Box, Clothing, Garment, Limb
 
 IGNORE = 255
@@ -24,7 +24,6 @@ _CLASSES = {
     "garments": {*map(int, Garment), IGNORE},
     "limbs": {*map(int, Limb), IGNORE},
 }
-_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
 class Drawing(Protocol):
@@ -151,9 +150,11 @@ def read_text(path: Path) -> str:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise BodysegError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        line = len((error.object[: error.start] + b".").splitlines())
         raise BodysegError(
-            f'{path} is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)'
+            f"{path}, line {line}: not UTF-8 text. Save it again as UTF-8; in Excel, that is "
+            'File > Save As, with the type "CSV UTF-8"'
         ) from None
     return text
 
@@ -185,9 +186,7 @@ def check_keypoints(keypoints: np.ndarray) -> np.ndarray:
 
 
 def _read_map(path: Path, image_path: Path) -> np.ndarray:
-    with Image.open(image_path) as image:
-        sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
-        width, height = image.size[::-1] if sideways else image.size
+    width, height = upright_size(image_path)
     with Image.open(path) as labels:
         if labels.mode not in ("1", "L", "P"):
             raise BodysegError(f"{path} must be an 8-bit grey or indexed PNG, not {labels.mode}")

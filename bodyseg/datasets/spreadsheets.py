@@ -2,7 +2,10 @@
 
 import csv
 import io
+import itertools
+import logging
 import re
+import reprlib
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,26 +14,29 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from bodyseg.core.storage import PathLike
+from bodyseg.datasets.headings import (
+    CLASS_COLUMNS,
+    CORNERS,
+    EXTENT,
+    box_columns,
+    check_header,
+    find_columns,
+    heading,
+)
 from bodyseg.datasets.records import blame, check_box, read_text
 from bodyseg.errors import BodysegError
+from bodyseg.exports.rows import from_text
 from bodyseg.model.labels import VIEWPOINTS, Box
 
 _DELIMITERS = ",;\t|"
-_HEADINGS = {
-    "file": ("file", "filename", "filepath", "path", "imagepath", "imagename", "image", "photo"),
-    "viewpoint": ("viewpoint", "view", "orientation", "angle", "degrees"),
-    "x0": ("x0", "xmin", "left"),
-    "y0": ("y0", "ymin", "top"),
-    "x1": ("x1", "xmax", "right"),
-    "y1": ("y1", "ymax", "bottom"),
-    "x": ("x", "left"),
-    "y": ("y", "top"),
-    "width": ("width", "w"),
-    "height": ("height", "h"),
+_PEOPLE = {
+    *("person", "persons", "people", "pedestrian", "pedestrians", "human", "personsitting"),
+    *("man", "woman", "boy", "girl", "child", "adult", "male", "female"),
+    *("rider", "cyclist", "player", "personne", "persona", "pessoa", "mensch"),
 }
-_CORNERS, _EXTENT = ("x0", "y0", "x1", "y1"), ("x", "y", "width", "height")
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?)(?:px|°|deg|degrees)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_log = logging.getLogger("bodyseg")
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ class _Row:
         return self.cells[column]
 
     def file(self) -> PurePosixPath:
-        return PurePosixPath(self.text("file").replace("\\", "/"))
+        return PurePosixPath(from_text(self.text("file")).replace("\\", "/"))
 
     def number(self, column: str) -> float:
         typed = self.text(column)
@@ -73,15 +79,18 @@ class _Row:
             )
         return float(match[1].replace(",", "."))
 
-    def box(self) -> Box | None:
-        """None if the file has no box columns, or this row leaves them all empty."""
-        columns = _box_columns(self.cells)
+    def sides(self) -> np.ndarray | None:
+        """None if the file has no box columns, or this row leaves them all empty or 0."""
+        columns = box_columns(self.cells)
         if not any(self.cells[column] for column in columns):
             return None
         sides = np.array([self.number(column) for column in columns])
-        if columns == _EXTENT:
+        if columns == EXTENT:
             sides[2:] += sides[:2]
-        return check_box(sides)
+        return sides if sides.any() else None
+
+    def box(self) -> Box | None:
+        return None if (sides := self.sides()) is None else check_box(sides)
 
     def viewpoint(self) -> int:
         degrees = self.number("viewpoint")
@@ -110,19 +119,44 @@ def read_boxes(path: PathLike, photos: Sequence[Path]) -> dict[Path, list[Box]]:
 
     The columns are `file` and either `x0, y0, x1, y1` or `x, y, width, height`. A file is a path
     from the CSV's folder, or as much of the end of a photo's path as tells it from the others.
+    Rows with no box, or whose class is not a person, are passed over.
     """
     index = _PhotoIndex(photos, Path(path).parent)
     boxes: dict[Path, list[Box]] = {}
-    for row in _read_rows(Path(path), [("file", *_CORNERS), ("file", *_EXTENT)]):
+    for row in _of_people(_read_rows(Path(path), [("file", *CORNERS), ("file", *EXTENT)]), path):
         with blame(row.origin):
-            photo, box = index.find(row.file()), row.box()
-            if box is None:
-                raise BodysegError("the box is missing")
-            if photo is not None:
+            photo, sides = index.find(row.file()), row.sides()
+        if photo is not None and sides is not None:
+            try:
+                box = check_box(sides)
                 boxes.setdefault(photo, []).append(box)
+            except BodysegError as error:
+                _log.warning("Left out %s: %s", row.origin, error)
     if not boxes:
         raise BodysegError(f"{path} has no box for any of these photos")
     return boxes
+
+
+def _of_people(rows: list[_Row], path: PathLike) -> list[_Row]:
+    """The rows whose class, if they have one, is a person."""
+    columns = [column for column in CLASS_COLUMNS if column in rows[0].cells]
+    classes = {column: [heading(row.cells[column]) for row in rows] for column in columns}
+    for column, names in classes.items():
+        if _PEOPLE.intersection(names):
+            is_person = [not name or name in _PEOPLE for name in names]
+            if others := [row for row, yes in zip(rows, is_person, strict=True) if not yes]:
+                listed = reprlib.repr(sorted({row.cells[column] for row in others}))[1:-1]
+                _log.warning("%s: passed over %d of its rows, for %s", path, len(others), listed)
+            return list(itertools.compress(rows, is_person))
+    for column, names in classes.items():
+        # A lone class is a person, whether that is 0, as in YOLO, or 1, as in COCO.
+        if column != "name" and set(names) - {""} not in (set(), {"0"}, {"1"}):
+            listed = reprlib.repr(sorted({row.cells[column] for row in rows}))[1:-1]
+            raise BodysegError(
+                f"{path}: cannot tell which rows are people, since the {column} column holds "
+                f"{listed}. Write 'person' there for each, or delete the column if all are"
+            )
+    return rows
 
 
 class _PhotoIndex:
@@ -147,7 +181,8 @@ class _PhotoIndex:
         if len(matches) > 1:
             raise BodysegError(f"{name} could be {matches[0]} or {matches[1]}; add its folder")
         if not matches and not any(_existing(folder, name) for folder in self._folders):
-            raise BodysegError(f"there is no photo called {name}")
+            lost = '; if letters turned into "?", save the file as "CSV UTF-8"' * ("?" in str(name))
+            raise BodysegError(f"there is no photo called {name}{lost}")
         return matches[0] if matches else None
 
 
@@ -169,10 +204,10 @@ def _read_rows(
     readings = {delimiter: list(_split(text, delimiter, path)) for delimiter in _DELIMITERS}
     for delimiter, lines in readings.items():
         for position, (number, cells) in enumerate(lines):
-            columns = _find_columns(cells)
+            columns = find_columns(cells)
             if any(set(layout) <= columns.keys() for layout in layouts):
                 with blame(f"{path}, line {number}"):
-                    _check_header(cells, columns)
+                    check_header(cells, columns)
                 return _rows(path, delimiter, columns, cells, lines[position + 1 :])
     for delimiter, lines in readings.items():
         columns = {name: place for place, name in enumerate(layouts[0])}
@@ -194,34 +229,6 @@ def _split(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[st
                 yield reader.line_num, cells
     except csv.Error as error:
         raise BodysegError(f"{path}, line {reader.line_num}: {error}") from None
-
-
-def _heading(cell: str) -> str:
-    """'File name' as 'filename' and 'X0 (px)' as 'x0'."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.casefold())
-
-
-def _find_columns(cells: list[str]) -> dict[str, int]:
-    headings = [_heading(cell) for cell in cells]
-    return {
-        column: headings.index(name)
-        for column, names in _HEADINGS.items()
-        for name in reversed(names)  # the first name wins
-        if name in headings
-    }
-
-
-def _box_columns(columns: dict[str, str] | dict[str, int]) -> tuple[str, ...]:
-    return next((layout for layout in (_CORNERS, _EXTENT) if set(layout) <= columns.keys()), ())
-
-
-def _check_header(cells: list[str], columns: dict[str, int]) -> None:
-    headings = [_heading(cell) for cell in cells]
-    for place in columns.values():
-        if headings.count(headings[place]) > 1:
-            raise BodysegError(f"two columns are called {cells[place]!r}")
-    if not _box_columns(columns) and columns.keys() & set(_CORNERS):
-        raise BodysegError("a box needs the columns 'x0,y0,x1,y1' or 'x,y,width,height'")
 
 
 def _rows(

@@ -1,6 +1,6 @@
 """Reading photos, and cutting windows from them."""
 
-from bodyseg.images.decoding import PHOTO_SUFFIXES
+from bodyseg.images.decoding import PHOTO_SUFFIXES, upright_size
 from bodyseg.images.photo import ImageLike, Photo, open_photo
 from bodyseg.images.windows import MARGIN, Window, window_around
 
@@ -11,5 +11,6 @@ __all__ = [
     "Photo",
     "Window",
     "open_photo",
+    "upright_size",
     "window_around",
 ]
