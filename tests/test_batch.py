@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -198,6 +199,19 @@ def test_running_again_finishes_after_a_real_signal(album, tmp_path, how):
     assert all(stamps.is_intact(folder, stamps.read_stamp(folder)) for folder in kept)
     outcomes = run([photos], tmp_path)
     assert sum(outcome.reused for outcome in outcomes.values()) == len(kept)
+    assert contents(tmp_path) == expected
+
+
+@posix
+def test_a_second_run_into_the_same_folder_waits_for_the_first(album, tmp_path, caplog):
+    photos, expected = album
+    first = start(photos, tmp_path, jobs=1)
+    wait_until_writing(tmp_path, lambda: first.poll() is None)
+    first.send_signal(signal.SIGSTOP)
+    threading.Timer(0.5, first.send_signal, [signal.SIGCONT]).start()
+    assert all(outcome.reused for outcome in run([photos], tmp_path).values())
+    assert "Waiting for another run" in caplog.text
+    assert first.communicate(timeout=60)[0].startswith(f"{MANY} people")
     assert contents(tmp_path) == expected
 
 

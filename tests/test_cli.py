@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from bodyseg.cli import main
+from bodyseg.cli.options import command_line
 from bodyseg.settings import PRESETS
 
 QUICK = " --preset fast --steps 60 --jobs 1"
@@ -57,6 +58,9 @@ def test_every_command_and_option_is_in_the_manual():
         ("segment a.png --out r --box 9,9,5,5", "is empty"),
         ("segment a.png --out r --box 100,0,200,50", "lies outside a.png"),
         ("segment 'new\nline\x1b.png' --out r", r"new\nline\x1b.png"),
+        ("segment a.png --out r --cut-out top,dres", "did you mean 'dress'"),
+        ("segment a.png --out r --files overlay.jpg", "did you mean 'overlay.png'"),
+        ("segment a.png --out r --categories hats", "unknown category 'hats'"),
         ("view a.png --out r.html", "a.png is cut short, damaged or not"),
         ("view a.png --out a.png", "must name an .html file"),
         ("evaluate .", "people.jsonl"),
@@ -91,6 +95,27 @@ def test_segment_takes_boxes_and_skips_a_broken_photo():
         0,
         "2 people in 1 photo (1 already up to date): r/a\n",
     )
+
+
+def test_only_the_chosen_files_and_classes_are_written():
+    bodyseg("segment a.png --out r --box 12,8,36,120 --files parts --cut-out torso" + QUICK)
+    assert {path.name for path in Path("r/a").glob("*.png")} == {"parts.png", "cutout.png"}
+    torso = np.asarray(Image.open("r/a/parts.png")) == 2
+    shown = np.asarray(Image.open("r/a/cutout.png"))[..., 3] > 127
+    assert (torso & shown).sum() > 0.8 * (torso | shown).sum()
+
+
+def test_a_name_that_the_outputs_encoding_lacks_is_spelt_out():
+    Path("a.png").rename("写真.png")
+    line = "segment 写真.png --out r --box 12,8,36,120" + QUICK
+    result = CliRunner(charset="cp1252").invoke(main, line.split(), catch_exceptions=False)
+    assert (result.exit_code, result.stdout.split()[-1][2:]) == (0, r"\u5199\u771f")
+
+
+def test_a_suggested_command_is_quoted_for_the_users_shell():
+    words = "bodyseg", r"demo\trace-1.npz", r"C:\R&D\Zoe's page.html"
+    assert command_line(*words, windows=True) == f'bodyseg {words[1]} "{words[2]}"'
+    assert tuple(shlex.split(command_line(*words, windows=False))) == words
 
 
 def test_a_photo_of_nobody_is_said_to_be_one():

@@ -27,7 +27,7 @@ from bodyseg.sampling.trace import load_trace
 SIZE = (200, 150)
 PHOTO = np.random.default_rng(0).integers(1, 256, (150, 200, 3), np.uint8)
 MAPS = ("mask", "probability", "clothing", "limbs", "parts", "occluder")
-PICTURES = {f"{name}.png" for name in ("people", "clothing", "limbs", "parts")}
+PICTURES = {f"{name}.png" for name in ("people", "clothing", "garments", "limbs", "parts")}
 PICTURES |= {"overlay.png", "probability.png", "cutout.png"}
 
 
@@ -158,7 +158,7 @@ def test_label_files_hold_the_class_numbers_and_open_in_colour(tmp_path):
     results = crowd()
     write_outputs(tmp_path, PHOTO, results)
     assert {path.name for path in tmp_path.iterdir()} == PICTURES | {"people.json", "coco.json"}
-    expected = {name: sum(getattr(r, name) for r in results) for name in MAPS[2:5]}
+    expected = {name: sum(getattr(r, name) for r in results) for name in (*MAPS[2:5], "garments")}
     expected["people"] = sum(number * r.mask for number, r in enumerate(results, 1))
     for name, labels in expected.items():
         with Image.open(tmp_path / f"{name}.png") as picture:
@@ -216,7 +216,8 @@ def test_the_cut_out_has_a_soft_edge_no_seams_and_nothing_of_the_surroundings(tm
     assert (alpha[60:90, 30:65] == 255).all()  # across three people
     assert not alpha[:, 80:140].any()
     assert ((alpha > 20) & (alpha < 235)).sum() > 300
-    assert np.array_equal(cut_out[..., :3], PHOTO * (alpha > 0)[..., None])
+    assert np.array_equal(cut_out[alpha == 255, :3], PHOTO[alpha == 255])
+    assert not cut_out[alpha == 0].any()
 
 
 @pytest.mark.parametrize("people", [0, 1])

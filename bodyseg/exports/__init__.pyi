@@ -1,4 +1,4 @@
 from .choices import Outputs as Outputs
 from .coco import to_coco as to_coco
-from .folder import cut_out as cut_out
+from .cutout import cut_out as cut_out
 from .folder import write_outputs as write_outputs

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bodyseg.errors import BodysegError
+from bodyseg.model.classes import Classes, checked_classes
 
 LABEL_MAPS = ("people", "clothing", "garments", "parts", "limbs")
 FILES = (
@@ -32,13 +33,13 @@ class Outputs:
     """
 
     files: Sequence[str] = FILES
-    cut_out: Sequence[str] = ()
+    cut_out: Classes = ()
     trace: bool = False
     categories: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         categories = _chosen(self.categories, CATEGORIES, "category")
-        cut_out = tuple(sorted(set(_words(self.cut_out))))
+        cut_out = tuple(sorted(checked_classes(self.cut_out))) if self.cut_out else ()
         needed = [f"{name}.png" for name in ("people", *categories) if categories]
         needed += ["cutout.png"] if cut_out else []
         object.__setattr__(self, "files", _chosen([*_words(self.files), *needed], FILES, "file"))
@@ -47,7 +48,7 @@ class Outputs:
 
 
 def _words(names: Iterable[str] | str) -> list[str]:
-    text = names if isinstance(names, str) else ",".join(getattr(n, "name", n) for n in names)
+    text = names if isinstance(names, str) else ",".join(names)
     return text.lower().replace(",", " ").split()
 
 

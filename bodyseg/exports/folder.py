@@ -12,14 +12,14 @@ import numpy as np
 from PIL import Image
 
 from bodyseg.core.storage import PathLike
-from bodyseg.errors import BodysegError
 from bodyseg.exports.choices import FILES, Outputs
 from bodyseg.exports.coco import to_coco
+from bodyseg.exports.cutout import check_sizes, cut_out
 from bodyseg.exports.png import write_png
 from bodyseg.images import ImageLike, Photo, open_photo
-from bodyseg.masks.edge_band import soft_alpha
-from bodyseg.masks.enlarging import enlarge_values, paint_labels
+from bodyseg.masks.enlarging import enlarge_values
 from bodyseg.masks.regions import Region
+from bodyseg.model.classes import Classes
 from bodyseg.model.labels import LIMB_OF_PART, VIEWPOINTS, Keypoint
 from bodyseg.plotting import palette
 from bodyseg.plotting.legend import draw_legend
@@ -36,7 +36,7 @@ def write_outputs(
     *,
     trace: bool = False,
     files: Sequence[str] = FILES,
-    cut_out: Sequence[str] = (),
+    cut_out: Classes = (),
 ) -> None:
     """Write a photo's label maps, overlay, cut-out and JSON files.
 
@@ -60,7 +60,7 @@ def write_chosen(
     threads: int | None = None,
 ) -> None:
     """`write_outputs`, on one core if `threads` is 1, and otherwise on two."""
-    _check_sizes(photo, results)
+    check_sizes(photo, results)
     writing = _Writing(folder, photo, results, outputs)
     # The slowest first. Each step holds photo-sized arrays, so more threads would cost memory.
     steps = (
@@ -97,7 +97,8 @@ class _Writing:
 
     def cutout(self) -> None:
         if self._wants("cutout.png"):
-            self._save("cutout.png", cut_out(self.photo, self.results))
+            classes = self.outputs.cut_out or None
+            self._save("cutout.png", cut_out(self.photo, self.results, classes))
 
     def probability(self) -> None:
         if not self._wants("probability.png"):
@@ -107,7 +108,11 @@ class _Writing:
             window = result.maps.window
             levels = np.rint(255 * result.maps.probability.clip(0, 1)).astype(np.uint8)
             inside = highest[window.y0 : window.y1, window.x0 : window.x1]
-            own = ~result.taken.to_mask(window[:4]) if result.taken else True
+            barred = result.taken or Region.empty(result.size)
+            if result.hints:
+                (result.hinted(True) - barred).fill(highest, 255)
+                barred |= result.hinted(False)
+            own = ~barred.to_mask(window[:4]) if barred else True
             np.maximum(inside, enlarge_values(levels, window), out=inside, where=own)
         self._save("probability.png", highest)
 
@@ -120,7 +125,8 @@ class _Writing:
             self._save("limbs.png", limbs, palette.LIMB_COLOURS)
 
     def garments(self) -> None:
-        pass
+        if self._wants("garments.png"):
+            self._save("garments.png", self._paint("garments"), palette.GARMENT_COLOURS)
 
     def people(self) -> None:
         if not self._wants("people.png"):
@@ -128,8 +134,7 @@ class _Writing:
         indexed = len(self.results) < len(palette.PEOPLE_COLOURS)
         numbers = np.zeros(self.photo.size[::-1], np.uint8 if indexed else np.uint16)
         for number, result in reversed(list(enumerate(self.results, 1))):
-            x0, y0, x1, y1 = bounds = result.region.bounds
-            numbers[y0:y1, x0:x1][result.region.to_mask(bounds)] = number
+            result.region.fill(numbers, number)
         self._save("people.png", numbers, palette.PEOPLE_COLOURS if indexed else None)
 
     def data(self) -> None:
@@ -149,7 +154,7 @@ class _Writing:
     def _paint(self, name: str) -> np.ndarray:
         canvas = np.zeros(self.photo.size[::-1], np.uint8)
         for result in reversed(self.results):
-            paint_labels(canvas, result.region, getattr(result.maps, name), result.maps.window)
+            result.paint(canvas, name)
         return canvas
 
     def _save(
@@ -157,32 +162,6 @@ class _Writing:
     ) -> None:
         if self._wants(name):
             write_png(self.folder / name, picture, colours)
-
-
-def cut_out(photo: ImageLike | Photo, results: Sequence[Result]) -> Image.Image:
-    """The people alone, as an RGBA picture of the photo's size with a soft edge.
-
-    Fully transparent pixels are black, so the picture keeps nothing of the surroundings.
-    """
-    photo = open_photo(photo)
-    _check_sizes(photo, results)
-    everyone = Region.empty(photo.size)
-    for result in results:
-        everyone |= result.region
-    alpha = Image.fromarray(soft_alpha(photo.halved(0), everyone))
-    picture = Image.new("RGB", photo.size)
-    picture.paste(photo.halved(0), mask=alpha.point([0] + [255] * 255))
-    picture.putalpha(alpha)
-    return picture
-
-
-def _check_sizes(photo: Photo, results: Sequence[Result]) -> None:
-    for result in results:
-        if tuple(result.size) != photo.size:
-            raise BodysegError(
-                f"a result is for a photo of {result.size[0]} × {result.size[1]} pixels, "
-                f"but this photo has {photo.width} × {photo.height}"
-            )
 
 
 def describe_people(results: Sequence[Result]) -> list[dict[str, Any]]:
@@ -206,6 +185,7 @@ def _describe(result: Result, number: int) -> dict[str, Any]:
     return {
         "number": number,
         "score": round(float(result.score), 4),
+        "quality": round(float(result.quality), 4),
         "depth": result.depth,
         "box": [round(float(side), 2) for side in result.box],
         "area": result.region.area,
