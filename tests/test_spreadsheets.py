@@ -53,6 +53,7 @@ def test_boxes_as_people_save_them(tmp_path, photos, text):
         ("bbox_width,bbox_height,bbox_x,bbox_y,width,height", "30,40,10,20,640,480"),
         ("width,height,class,xmin,ymin,xmax,ymax", "640,480,Person,10,20,40,60"),
         ("xmin,ymin,xmax,ymax,class,name", "10,20,40,60,14,person"),
+        ("class,ｘ,ｙ,ｗ,ｈ", "ｐｅｒｓｏｎ,１０．０,20,30,40"),
         ("name,class,x,y,w,h", "Zoe,0,10,20,30,40"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Collection
 
 from bodyseg.errors import BodysegError
@@ -27,7 +28,7 @@ Pair = tuple[int, int]
 
 def heading(cell: str) -> str:
     """'File name' as 'filename' and 'X0 (px)' as 'x0'."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.casefold())
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", unicodedata.normalize("NFKC", cell).casefold())
 
 
 def find_columns(cells: list[str]) -> dict[str, int]:

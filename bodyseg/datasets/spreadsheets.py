@@ -67,7 +67,8 @@ class _Row:
 
     def number(self, column: str) -> float:
         typed = self.text(column)
-        match = _NUMBER.fullmatch("".join(typed.lower().replace("−", "-").split()))
+        plain = unicodedata.normalize("NFKC", typed).lower().replace("−", "-")
+        match = _NUMBER.fullmatch("".join(plain.split()))
         if not match:
             raise BodysegError(f"the {column} is {typed!r}, which is not a number")
         # Only where semicolons separate the cells can a point group thousands.

@@ -49,6 +49,7 @@ def traced(folder: Path, kind: str) -> bytes:
         own = labels[top : top + mask.shape[0], left : left + mask.shape[1]] * mask
         annotations += [
             {"category_id": FIRST_ID[kind] + CLASSES[kind](label), "iscrowd": 0, "person": number}
+            | {"keypoints": [], "num_keypoints": 0}  # importers of keypoints ask for these
             | _shape(piece, left + x, top + y)
             for label, piece, x, y in _pieces(own)
         ]
