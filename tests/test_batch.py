@@ -44,7 +44,7 @@ def run(inputs, out, box=BOX, workers=None, **changes):
 
 def contents(folder):
     """Every file but the notes on who may write, which tell of the folder's history."""
-    files = (p for p in folder.rglob("*") if p.suffix != ".lock" and p.name != "tables.json")
+    files = (p for p in folder.rglob("*") if p.parent.name != ".bodyseg")
     return {p.relative_to(folder): p.read_bytes() for p in files if p.is_file()}
 
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from bodyseg import Hints
-from bodyseg.batch import Album, Batch, Conflict, Person, find_photos
+from bodyseg.batch import Album, Batch, Conflict, Person, find_photos, last_method
 from bodyseg.errors import BodysegError
 from bodyseg.exports import Outputs
 from bodyseg.images import open_photo
@@ -118,6 +118,15 @@ def test_a_correction_made_during_a_run_is_followed_by_that_run(album, monkeypat
     monkeypatch.setattr(Batch, "segment", correct_meanwhile)
     run(seed=1)
     assert written_boxes() == [RIGHT]
+
+
+def test_the_editor_can_tell_how_a_folder_was_made(album):
+    assert last_method(BATCH.out) is None
+    run(LEFT, outputs=Outputs(["none"]))
+    assert album.follows_settings(PHOTO)
+    run(seed=3)
+    assert not album.follows_settings(PHOTO)
+    assert last_method(BATCH.out) == (BATCH.settings, 3)
 
 
 def test_the_editor_writes_what_a_run_would_and_the_tables_follow(album):

@@ -92,9 +92,7 @@ class Album:
         Conflict
             If `corrections`, which the results follow, are no longer the stored ones.
         """
-        slot, batch = self._slots[photo], self.batch
-        if (old := self._out.stamp(slot.folder.name)) and old.outputs:
-            batch = dataclasses.replace(batch, outputs=Outputs(**old.outputs))
+        slot, batch = self._slots[photo], self._batch_for(photo)
         stamp = Stamp(slot.source, _content(photo), batch.recipe())
         with alone(self._out.path, "edit"):
             publish(
@@ -120,6 +118,16 @@ class Album:
         if stamp is None or entry.people is None or entry.behind:
             return False
         return stamp.content == _content(photo) and is_intact(entry.folder, stamp)
+
+    def follows_settings(self, photo: Path) -> bool:
+        """Whether its files were made with this batch's settings, seed and models."""
+        stamp = self._out.stamp(self._slots[photo].folder.name)
+        return stamp is not None and stamp.recipe == self._batch_for(photo).recipe()
+
+    def _batch_for(self, photo: Path) -> Batch:
+        if (old := self._out.stamp(self._slots[photo].folder.name)) and old.outputs:
+            return dataclasses.replace(self.batch, outputs=Outputs(**old.outputs))
+        return self.batch
 
 
 @cache_by_file

@@ -17,11 +17,12 @@ from bodyseg import __version__
 from bodyseg.batch.corrections import Conflict, Corrections, read_corrections
 from bodyseg.batch.folders import OutFolder, Slot
 from bodyseg.batch.inputs import Listing
+from bodyseg.batch.method import note_method
 from bodyseg.batch.publishing import publish
 from bodyseg.batch.replacing import alone, settled
 from bodyseg.batch.stamps import Stamp, digest, is_intact, read_stamp, write_stamp
 from bodyseg.batch.tables import write_tables
-from bodyseg.core.storage import model_file
+from bodyseg.core.storage import cache_by_file, model_file
 from bodyseg.errors import BodysegError
 from bodyseg.exports.choices import Outputs
 from bodyseg.images import Photo, open_photo
@@ -31,6 +32,8 @@ from bodyseg.workers import Workers
 
 if TYPE_CHECKING:
     from bodyseg.result import Result
+
+_model_digest = cache_by_file(digest)
 
 
 class Outcome(NamedTuple):
@@ -108,6 +111,7 @@ class Batch:
             for slot, outcome in zip(pending, outcomes, strict=True):
                 yield outcome._replace(photo=slot.photo, folder=slot.folder)
             write_tables(out, self.outputs.categories)
+            note_method(out.path, self.settings, self.seed)
 
     def recipe(self) -> str:
         """A hash of all that decides the files, but for the photos and their corrections."""
@@ -115,7 +119,7 @@ class Batch:
             return uuid.uuid4().hex
         settings = dataclasses.asdict(self.settings) | {"threads": None, "priors": None}
         shipped = sorted(path.name for path in model_file("").glob("[!._]*"))
-        models = [digest(model_file(name, self.settings.priors)) for name in shipped]
+        models = [_model_digest(model_file(name, self.settings.priors)) for name in shipped]
         outputs = dataclasses.asdict(self.outputs) | {"categories": None}  # added without a rerun
         text = json.dumps([__version__, settings, models, self.seed, outputs], default=repr)
         return hashlib.sha256(text.encode()).hexdigest()

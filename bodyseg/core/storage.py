@@ -35,7 +35,7 @@ def _shipped_folder() -> Path:
 
 def cache_by_file(read: Callable[[Path], Loaded]) -> Callable[[Path], Loaded]:
     """Remember what `read` made of a file, until the file changes."""
-    remembered = functools.lru_cache(maxsize=8)(lambda path, stamp: read(path))
+    remembered = functools.lru_cache(maxsize=16)(lambda path, stamp: read(path))
 
     @functools.wraps(read)
     def read_once(path: Path) -> Loaded:

@@ -31,6 +31,7 @@ def header(kinds: Iterable[str] = ()) -> dict[str, Any]:
     }
     others = [
         {"id": FIRST_ID[kind] + member, "name": member.name.lower(), "supercategory": kind}
+        | {"keypoints": [], "skeleton": []}  # importers of keypoints ask for these
         for kind in kinds
         for member in CLASSES[kind]
         if member
