@@ -49,18 +49,18 @@ def names():
 def check_masks(kinds):
     """pycocotools fills each annotation to its pixels in the label maps, and none is missing."""
     dataset = pytest.importorskip("pycocotools.coco").COCO("results/coco.json")
-    assert len(dataset.anns) == len(dataset.dataset["annotations"])
+    assert len(dataset.imgs) <= len(dataset.anns) == len(dataset.dataset["annotations"])
     for row in rows():
         folder = Path("results", row["folder"])
         person = np.asarray(Image.open(folder / "people.png")) == int(row["number"])
-        wanted = {1: person}
+        wanted = {1: person} if person.any() else {}
         for kind, first in kinds.items():
             labels = np.asarray(Image.open(folder / f"{kind}.png")) * person
             wanted |= {first + n: labels == n for n in np.unique(labels).tolist() if n}
         everyones = dataset.imgToAnns[int(row["image_id"])]
         own = [a for a in everyones if a["person"] == int(row["number"])]
         assert [a["category_id"] for a in own] == list(wanted)
-        assert len(own[0]["keypoints"]) == 51
+        assert [len(a["keypoints"]) for a in own] == [51 * (category == 1) for category in wanted]
         for annotation, mask in zip(own, wanted.values(), strict=True):
             assert annotation["category_id"] in dataset.cats
             assert isinstance(annotation["segmentation"], list) and annotation["iscrowd"] == 0

@@ -11,7 +11,7 @@ from bodyseg.settings import Settings
 
 _FILE = "method.json"
 _VERSION = 1
-_LOCAL = ("priors", "threads", "detectors")  # paths and code are not for sharing
+_LOCAL = ("priors", "threads", "detectors", "terms", "moves")  # paths and code are not for sharing
 
 
 def note_method(out: Path, settings: Settings, seed: int) -> None:

@@ -115,9 +115,9 @@ class Batch:
 
     def recipe(self) -> str:
         """A hash of all that decides the files, but for the photos and their corrections."""
-        if self.settings.detectors:  # we cannot tell whether a user's function has changed
-            return uuid.uuid4().hex
-        settings = dataclasses.asdict(self.settings) | {"threads": None, "priors": None}
+        settings = vars(self.settings) | {"threads": None, "priors": None}
+        if any(value and isinstance(value, tuple) for value in settings.values()):
+            return uuid.uuid4().hex  # we cannot tell whether a user's own function has changed
         shipped = sorted(path.name for path in model_file("").glob("[!._]*"))
         models = [_model_digest(model_file(name, self.settings.priors)) for name in shipped]
         outputs = dataclasses.asdict(self.outputs) | {"categories": None}  # added without a rerun
