@@ -12,6 +12,7 @@ from bodyseg.model.scene import STATE_SIZE, Field
 from bodyseg.model.skeleton import Joint
 from bodyseg.sampling import mixing
 from bodyseg.sampling.diagnostics import diagnose, to_arviz
+from bodyseg.sampling.levels import THOROUGH_STEPS
 from bodyseg.sampling.trace import ROW_SIZE
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:\s*ArviZ is undergoing:FutureWarning")
@@ -70,7 +71,7 @@ def test_independent_draws_have_converged(result, ideal):
     diagnosis = judged(result, ideal)
     assert diagnosis.converged and not diagnosis.advice
     assert diagnosis.rhat.shape == diagnosis.ess.shape == (len(Keypoint),)
-    assert str(diagnosis).startswith("Converged: 8 chains of 400 steps")
+    assert str(diagnosis).startswith("Converged on the pose and the viewpoint: 8 chains of 400")
 
 
 def test_the_keypoint_on_which_chains_disagree_is_named(result, ideal):
@@ -79,7 +80,7 @@ def test_the_keypoint_on_which_chains_disagree_is_named(result, ideal):
     assert not diagnosis.converged
     assert np.flatnonzero(diagnosis.rhat > 1.1).tolist() == [Keypoint.LEFT_WRIST]
     assert "disagree on the left wrist (" in str(diagnosis)
-    assert "steps=4000, or bodyseg.resume(trace, 3600)" in str(diagnosis)
+    assert "steps=4000 (--steps 4000), or bodyseg.resume(trace, 3600)" in str(diagnosis)
     assert 'preset="thorough"' in str(diagnosis)
     assert "warmup=" not in str(diagnosis)
 
@@ -117,6 +118,30 @@ def test_viewpoints_are_judged_as_categories(result, ideal):
     assert judged(result, ideal).viewpoint.converged
     ideal[..., Field.VIEWPOINT] = np.arange(8)[:, None] % 2
     assert "viewpoint has not converged (chains keep to different" in str(judged(result, ideal))
+
+
+def test_the_verdict_says_which_of_pose_and_viewpoint_converged(result, ideal):
+    ideal[..., Field.VIEWPOINT] = np.arange(8)[:, None] % 2
+    diagnosis = judged(result, ideal)
+    assert diagnosis.converged and diagnosis.advice
+    assert diagnosis.verdict == "Converged on the pose, but not on the viewpoint"
+    assert "mask" in diagnosis.meaning
+
+
+@pytest.mark.parametrize("common", [[2], [2, 3]])
+def test_a_long_visit_to_a_rare_viewpoint_is_not_judged(result, ideal, common):
+    ideal[..., Field.VIEWPOINT] = np.random.default_rng(2).choice(common, ideal.shape[:2])
+    ideal[0, :150, Field.VIEWPOINT] = 6  # 4.7% of the samples
+    assert not judged(result, ideal).unsettled
+    ideal[1, :150, Field.VIEWPOINT] = 7  # rare too, but together they count
+    assert judged(result, ideal).unsettled == ["viewpoint"]
+
+
+def test_thorough_is_not_advised_after_thorough(result, ideal):
+    ideal[:4, :, WRIST_Y] += 3
+    diagnosis = judged(result, ideal)
+    assert "--preset thorough" in str(diagnosis)
+    assert "thorough" not in str(dataclasses.replace(diagnosis, steps=THOROUGH_STEPS))
 
 
 def test_one_chain_or_a_few_draws_prove_nothing(result, ideal):

@@ -8,17 +8,16 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from bodyseg.errors import BodysegError
-from bodyseg.model.labels import VIEWPOINTS, Clothing
+from bodyseg.model.labels import VIEWPOINTS
 from bodyseg.model.scene import keypoints_of
 from bodyseg.plotting.overlay import BONES
-from bodyseg.plotting.palette import CLOTHING_COLOURS, LEFT_COLOUR, RIGHT_COLOUR
+from bodyseg.plotting.palette import CHAIN_COLOURS, LEFT_COLOUR, RIGHT_COLOUR
 from bodyseg.plotting.panels import axes_or_new
 from bodyseg.sampling.quantities import check_trace, photo_pixel_size, series
 from bodyseg.sampling.trace import Trace
 
 CLOUD_POSES = 120
-# The face's yellow is too faint for a line on white.
-_HUES = np.delete(CLOTHING_COLOURS, [Clothing.BACKGROUND, Clothing.FACE], axis=0) / 255
+_HUES = CHAIN_COLOURS / 255
 _DASHES = ("-", "--", ":", "-.")
 _LEGEND_CHAINS = 12
 

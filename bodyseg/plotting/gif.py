@@ -54,7 +54,7 @@ def _frames(trace: Trace, chain: int) -> Iterator[Image.Image]:
     photo = ImageOps.contain(Image.fromarray(trace.picture), (SIDE, SIDE))
     zoom = np.divide(photo.size, trace.picture.shape[1::-1])
     size = (max(photo.width, _LEAST_WIDTH), photo.height + _CAPTION_HEIGHT)
-    for name, level in played_levels(trace, slice(chain, chain + 1)):
+    for name, level in played_levels(trace, [chain]):
         for step, state in zip(level.steps, level.states[0], strict=True):
             scene, drawn, frame = Scene(state), photo.copy(), Image.new("RGB", size)
             codes = render(scene, trace.stage, (photo.height, photo.width), level.level)

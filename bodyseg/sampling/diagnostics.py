@@ -9,6 +9,7 @@ import numpy as np
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import VIEWPOINTS, Keypoint
 from bodyseg.model.scene import Field, keypoints_of
+from bodyseg.sampling.levels import THOROUGH_STEPS
 from bodyseg.sampling.mixing import LEAST_DRAWS, ess_bulk, ess_tail, rhat, split_chains
 from bodyseg.sampling.moves.table import Move
 from bodyseg.sampling.quantities import check_trace, plain_names, quantities
@@ -17,6 +18,7 @@ from bodyseg.sampling.trace import Trace
 RHAT_LIMIT, ESS_LIMIT = 1.1, 100
 RARE_SHARE = 0.05  # a viewpoint visited less than this has too few visits to judge
 CLIMB_LIMIT = 0.5  # of the log-posterior's spread within half a chain
+MOST_NAMED = 6  # chains in one sentence
 
 
 class Mixing(NamedTuple):
@@ -44,11 +46,12 @@ class Diagnosis:
     rhat, ess, tail_ess : (19,) in the order of `Keypoint`, each the worse of x and y. `ess` is the
         bulk effective sample size. Where a chain is stuck they are infinite, 0 and 0.
     log_posterior : its R-hat and bulk effective sample size.
-    viewpoint : the same for the worst of the viewpoints; None if the samples keep to one.
+    viewpoint : the same for the worst of the viewpoints; None if 95% of the samples keep to one.
     stuck : (chains, 19) bool, where a keypoint stood still for half of a chain.
     climbing : whether the log-posterior was still rising after the warm-up.
     draws : the samples kept from each chain.
     steps, warmup : each chain's steps after the warm-up, and in it.
+    settings : the run's settings.
     """
 
     rhat: np.ndarray
@@ -61,6 +64,7 @@ class Diagnosis:
     draws: int
     steps: int
     warmup: int
+    settings: dict[str, Any]
 
     @property
     def keypoints(self) -> dict[str, Mixing]:
@@ -74,6 +78,46 @@ class Diagnosis:
         return all(mixing.converged for mixing in self.keypoints.values())
 
     @property
+    def unsettled(self) -> list[str]:
+        """Which of "pose", "viewpoint" and "log-posterior" have not converged."""
+        settled = {
+            "pose": self.converged,
+            "viewpoint": self.viewpoint is None or self.viewpoint.converged,
+            "log-posterior": self.log_posterior.converged and not self.climbing,
+        }
+        return [name for name, passes in settled.items() if not passes]
+
+    @property
+    def verdict(self) -> str:
+        """What has converged, in a few words that agree with the findings."""
+        if not self.converged:
+            return "Not converged on the pose"
+        if self.unsettled:
+            return f"Converged on the pose, but not on the {' or the '.join(self.unsettled)}"
+        return "Converged on the pose and the viewpoint"
+
+    @property
+    def meaning(self) -> str:
+        """What the verdict means for the mask and the rest of the result."""
+        if not self.unsettled:
+            return "A longer run would hardly change the mask, the pose or the viewpoint."
+        if self.converged:
+            doubtful = "viewpoint's odds" if "viewpoint" in self.unsettled else "body's finer shape"
+            return f"A longer run would hardly change the mask or the pose, only the {doubtful}."
+        if self.settings["network"]:
+            return (
+                "The mask rests mainly on the network, and a longer run would hardly change it. "
+                "The joints' spreads and the odds between poses are rough."
+            )
+        return "With no network the mask rests on these samples, so a longer run may change it."
+
+    @property
+    def named_chains(self) -> list[int]:
+        """The chains that the findings name: the stuck ones, unless they are too many to list."""
+        numbers = np.flatnonzero(self.stuck.any(axis=1)).tolist()
+        return numbers if len(numbers) <= MOST_NAMED else []
+
+    @property
     def findings(self) -> list[str]:
         """Sentences on what has converged and what has not."""
         if self.draws < LEAST_DRAWS:
@@ -83,7 +127,7 @@ class Diagnosis:
         sentences = self._keypoint_findings()
         for name, mixing in (("viewpoint", self.viewpoint), ("log-posterior", self.log_posterior)):
             if mixing is None:
-                sentences.append(f"The chains keep to one {name}.")
+                sentences.append(f"The chains keep to one {name}, or leave it too seldom to judge.")
             elif not mixing.converged:
                 sentences.append(f"The {name} has not converged ({mixing}).")
         if self.climbing:
@@ -94,28 +138,27 @@ class Diagnosis:
     def advice(self) -> list[str]:
         """Sentences on which settings would help; none if everything has converged."""
         chains, sentences = len(self.stuck), []
-        others = [self.log_posterior, self.viewpoint]
-        if self.converged and all(mixing is None or mixing.converged for mixing in others):
+        if not self.unsettled:
             return []
         if chains < 4:
-            sentences.append(f"Try chains=4: it is hard to find every mode with {chains}.")
+            sentences.append(f"Try {_setting('chains', 4)}: {chains} can easily miss a mode.")
         if self.climbing or self.stuck.any():
             longer = max(4 * self.warmup, self.steps)
-            sentences.append(f"Try warmup={longer}, so that the chains settle first.")
+            sentences.append(f"Try {_setting('warmup', longer)}, so that the chains settle first.")
         # Once the chains agree, the ESS grows in step with the run; until then it says little.
         agree = (self.rhat < RHAT_LIMIT).all()
         factor = max(math.ceil(1.5 * ESS_LIMIT / self.ess.min()), 2) if agree else 10
         steps = max(factor * self.steps, 1000)
-        sentences.append(f"Try steps={steps}, or bodyseg.resume(trace, {steps - self.steps}).")
-        if not agree:
-            sentences.append('Of the presets, preset="thorough" runs the longest chains.')
+        resumed = f"bodyseg.resume(trace, {steps - self.steps})"
+        sentences.append(f"Try {_setting('steps', steps)}, or {resumed}.")
+        if not agree and self.steps < THOROUGH_STEPS:
+            sentences.append('preset="thorough" (--preset thorough) runs longer chains.')
         return sentences
 
     def __repr__(self) -> str:
-        verdict = "Converged" if self.converged else "Not converged"
         chains = "1 chain" if len(self.stuck) == 1 else f"{len(self.stuck)} chains"
-        heading = f"{verdict}: {chains} of {self.steps:,} steps."
-        return "\n".join([heading, *self.findings, *self.advice])
+        heading = f"{self.verdict}: {chains} of {self.steps:,} steps."
+        return "\n".join([heading, self.meaning, *self.findings, *self.advice])
 
     def _keypoint_findings(self) -> list[str]:
         if self.converged:
@@ -126,10 +169,10 @@ class Diagnosis:
         slow = ~stuck & ~apart & ~(self.ess > ESS_LIMIT)
         sentences = []
         if stuck.any():
-            numbers = [str(chain) for chain in np.flatnonzero(self.stuck.any(axis=1))]
-            who = (
-                f"Chain {numbers[0]} is" if len(numbers) == 1 else f"Chains {_listed(numbers)} are"
-            )
+            numbers = list(map(str, self.named_chains))
+            who = f"{self.stuck.any(axis=1).sum()} of the {len(self.stuck)} chains are"
+            if numbers:
+                who = f"Chains {_listed(numbers)} are" if numbers[1:] else f"Chain {numbers[0]} is"
             sentences.append(f"{who} stuck for half the run or more on {_named(stuck)}.")
         if apart.any():
             sentences.append(
@@ -182,6 +225,7 @@ def diagnose(trace: Trace) -> Diagnosis:
         draws=draws,
         steps=int(trace.checkpoint.taken[0]),
         warmup=trace.origin.settings["warmup"],
+        settings=trace.origin.settings,
     )
 
 
@@ -216,13 +260,27 @@ def to_arviz(trace: Trace) -> Any:
 
 
 def _viewpoint_mixing(views: np.ndarray) -> Mixing | None:
-    """Viewpoints lie on a circle and have no ranks, so each is judged as visited or not."""
-    visits = views[..., None] == np.arange(len(VIEWPOINTS))
-    shares = visits.mean(axis=(0, 1))
-    common = visits[..., (shares >= RARE_SHARE) & (shares < 1)]
-    if not common.size:
+    """Viewpoints lie on a circle and have no ranks, so each is judged as visited or not.
+
+    The rare ones count as one. If even together they are rare, their draws are cut out of the
+    chains: a visit to one is an absence from the others, and would be judged there.
+    """
+    views = views.astype(int)
+    is_rare = (np.bincount(views.ravel()) < RARE_SHARE * views.size)[views]
+    views = np.where(is_rare, len(VIEWPOINTS), views)
+    if is_rare.mean() < RARE_SHARE:
+        kept = [chain[~rare] for chain, rare in zip(views, is_rare, strict=True) if not rare.all()]
+        draws = views.shape[1]
+        views = np.array([chain[np.arange(draws) * len(chain) // draws] for chain in kept])
+    visits = views[..., None] == np.unique(views)
+    if visits.shape[-1] == 1:
         return None
-    return Mixing(float(rhat(common).max()), float(ess_bulk(common).min()))
+    return Mixing(float(rhat(visits).max()), float(ess_bulk(visits).min()))
+
+
+def _setting(name: str, value: int) -> str:
+    """As Python and as the command line take it."""
+    return f"{name}={value} (--{name} {value})"
 
 
 def _named(chosen: np.ndarray) -> str:

@@ -1,32 +1,31 @@
 // What content.py embedded, and the means to read it.
 
-const byId = (id) => document.getElementById(id);
-const content = JSON.parse(byId("content").textContent);
-
-async function unpack(text) {
-  const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).arrayBuffer();
-}
-
-const range = (count, first = 0) => Array.from({ length: count }, (_, index) => first + index);
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const rgb = (colour) => `rgb(${colour.join(" ")})`;
-
 const runs = new Uint32Array(await unpack(content.runs));
 const values = new Float32Array(await unpack(content.values));
 const valueNames = Object.values(content.families).flat();
 const frameCount = content.steps.length;
-const allChains = range(content.chains);
+const allChains = range(content.chainNumbers.length);
 const levelOfFrame = content.levels.flatMap((level) => Array(level.count).fill(level));
 for (const [index, level] of content.levels.entries()) {
   level.index = index;
   level.frames = range(level.count, levelOfFrame.indexOf(level));
 }
+const resultMaps = {};
+for (const [view, text] of Object.entries(content.result.maps)) {
+  resultMaps[view] = new Uint8Array(await unpack(text));
+}
+
+const numberOf = (chain) => content.chainNumbers[chain];
+const colourOf = (chain) => content.chainColours[chain];
+
+function titleOf(level) {
+  const warmups = content.levels.length - 1;
+  return level.index < warmups ? `Warm-up ${level.index + 1}/${warmups}: ${level.name}` : "Samples";
+}
 
 /** One chain's value of a quantity in every frame. */
 function seriesOf(name, chain) {
-  const start = (valueNames.indexOf(name) * content.chains + chain) * frameCount;
+  const start = (valueNames.indexOf(name) * allChains.length + chain) * frameCount;
   return values.subarray(start, start + frameCount);
 }
 
@@ -40,15 +39,3 @@ function eachRun(chain, frame, labelling, visit) {
     start = stop;
   }
 }
-
-/** Strings among the children become text, never markup. */
-function filled(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
-
-const html = (tag, attributes, ...children) =>
-  filled(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  filled(document.createElementNS(byId("pose").namespaceURI, tag), attributes, children);

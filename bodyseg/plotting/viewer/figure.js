@@ -1,21 +1,73 @@
-// The photo, with renderings, poses or uncertainty over it.
+// The two pictures: the result, and beside it a sample or what the samples show together.
 
 const { width, height } = content;
-const TINT_OPACITY = 150;
-const OUTLINE = [12, 14, 18, 215];
-// Lightness rises all the way, so the scale reads the same without hue.
-const RAMP = [
-  [40, 20, 100],
-  [130, 40, 130],
-  [215, 75, 100],
-  [250, 155, 80],
-  [252, 250, 170],
-];
 const MOST_DOUBT = 2 / 3;
 const CLOUD_POSES = 160;
+const SHARPNESS = 2; // poses and saved frames have this many pixels for each of a rendering's
 
-/** What the pixel under the pointer is, in the view that was drawn last. */
-let describePixel = () => "";
+/** The photo under a canvas each for labels, a cloud of poses, and one pose. */
+class Figure {
+  constructor(id) {
+    this.element = byId(id);
+    this.photo = html("img", { src: content.photo, alt: "" });
+    [this.labels, this.cloud, this.pose] = ["labels", "cloud", "pose"].map((name) =>
+      html("canvas", { class: name }),
+    );
+    this.layers = [this.photo, this.labels, this.cloud, this.pose];
+    this.picture = html("div", { class: "picture", role: "img" }, ...this.layers);
+    this.caption = [html("strong", {}), html("span", {})];
+    this.element.append(
+      html("figcaption", {}, ...this.caption),
+      html("div", { class: "room" }, this.picture),
+    );
+  }
+
+  clear() {
+    for (const canvas of this.layers.slice(1)) canvas.width = 0;
+    this.describe = () => "";
+  }
+
+  setCaption(...texts) {
+    for (const [index, text] of texts.entries()) this.caption[index].textContent = text;
+    this.picture.ariaLabel = texts.join(": ");
+  }
+
+  showClasses(classes, labelling) {
+    paint(this.labels, classes, width, tintsOf(labelling), OUTLINE);
+    this.describe = (pixel) => labelling.names[classes[pixel]];
+  }
+
+  showDoubt(doubt, describe) {
+    paint(this.labels, doubt, width, DOUBT_TINTS);
+    this.describe = describe;
+  }
+
+  /** A pen for a cleared canvas, which counts the photo's pixels; and one line's width in them. */
+  penFor(canvas) {
+    const [x0, y0, x1, y1] = content.window;
+    [canvas.width, canvas.height] = [SHARPNESS * width, SHARPNESS * height];
+    const pen = canvas.getContext("2d");
+    pen.scale(canvas.width / (x1 - x0), canvas.height / (y1 - y0));
+    pen.translate(-x0, -y0);
+    return [pen, (x1 - x0) / width];
+  }
+
+  showPose(points) {
+    const [pen, unit] = this.penFor(this.pose);
+    drawPose(pen, points, 2.5 * unit);
+  }
+
+  /** What the pixel at a place on the screen is; nothing beyond the picture. */
+  describeAt({ clientX, clientY }) {
+    const box = this.picture.getBoundingClientRect();
+    const x = Math.floor(((clientX - box.left) / box.width) * width);
+    const y = Math.floor(((clientY - box.top) / box.height) * height);
+    return x >= 0 && x < width && y >= 0 && y < height ? this.describe(y * width + x) : "";
+  }
+}
+
+const figures = { result: new Figure("result"), sample: new Figure("sample") };
+let pointer = null;
 
 function classesOf(chain, frame, labelling) {
   const classes = new Uint8Array(width * height);
@@ -23,44 +75,8 @@ function classesOf(chain, frame, labelling) {
   return classes;
 }
 
-/** Fill a canvas with colourAt(pixel), an RGBA colour or nothing, from every `stride`th pixel. */
-function paint(canvas, stride, colourAt) {
-  const image = new ImageData(Math.ceil(width / stride), Math.ceil(height / stride));
-  for (let y = 0, at = 0; y < height; y += stride) {
-    for (let x = 0; x < width; x += stride, at += 4) {
-      const colour = colourAt(y * width + x);
-      if (colour)
-        for (let channel = 0; channel < 4; channel++) image.data[at + channel] = colour[channel];
-    }
-  }
-  [canvas.width, canvas.height] = [image.width, image.height];
-  canvas.getContext("2d").putImageData(image, 0, 0);
-}
-
-const tintsOf = (labelling, opacity) =>
-  labelling.colours.map((colour, kind) => kind && [...colour, opacity]);
-
-/** Outlines keep the classes apart for those who cannot tell the hues. */
-function drawLabels(chain, frame, labelling) {
-  const classes = classesOf(chain, frame, labelling);
-  const tints = tintsOf(labelling, TINT_OPACITY);
-  paint(byId("labels"), 1, (pixel) => {
-    const kind = classes[pixel];
-    const besideOther = pixel % width > 0 && classes[pixel - 1] !== kind;
-    const belowOther = pixel >= width && classes[pixel - width] !== kind;
-    return besideOther || belowOther ? OUTLINE : tints[kind];
-  });
-  describePixel = (pixel) => labelling.names[classes[pixel]];
-}
-
-function drawThumbnail(canvas, chain, frame, labelling) {
-  const classes = classesOf(chain, frame, labelling);
-  const tints = tintsOf(labelling, 255);
-  paint(canvas, 3, (pixel) => tints[classes[pixel]]);
-}
-
 /** For each pixel, the share of a level's renderings that differ from its commonest class. */
-function doubtOf(chains, level) {
+function disagreementOf(chains, level) {
   const labelling = content.labellings.clothing;
   const changes = labelling.names.map(() => new Int32Array(width * height + 1));
   for (const chain of chains) {
@@ -72,105 +88,141 @@ function doubtOf(chains, level) {
     }
   }
   const total = chains.length * level.count;
-  const doubt = new Float32Array(width * height).fill(1);
+  const shares = new Float32Array(width * height).fill(1);
   for (const change of changes) {
-    for (let pixel = 0, count = 0; pixel < doubt.length; pixel++) {
+    for (let pixel = 0, count = 0; pixel < shares.length; pixel++) {
       count += change[pixel];
-      doubt[pixel] = Math.min(doubt[pixel], 1 - count / total);
+      shares[pixel] = Math.min(shares[pixel], 1 - count / total);
     }
   }
-  return doubt;
+  return shares;
 }
 
-function drawUncertainty(chains, level) {
-  const doubt = doubtOf(chains, level);
-  paint(byId("labels"), 1, (pixel) => {
-    const place = Math.min(doubt[pixel] / MOST_DOUBT, 0.999) * (RAMP.length - 1);
-    const [low, high] = RAMP.slice(Math.floor(place));
-    const colour = low.map((value, channel) => value + (high[channel] - value) * (place % 1));
-    return [...colour, 240 * Math.min(4 * place, 1)];
-  });
-  describePixel = (pixel) => `${Math.round(100 * doubt[pixel])}% disagree`;
-}
-
-/** A path for each bone that has joined the search by this frame. */
-function bonesOf(chain, frame, attributes) {
-  const point = (name) => ["x", "y"].map((axis) => seriesOf(`${name} ${axis}`, chain)[frame]);
-  return content.bones
-    .filter((bone) => bone.parts <= levelOfFrame[frame].parts)
-    .map(({ ends, colour }) =>
-      svg("path", { d: `M${ends.map(point).join("L")}`, stroke: rgb(colour), ...attributes }),
-    );
-}
-
-function drawPose(chain, frame) {
-  byId("pose").replaceChildren(
-    ...bonesOf(chain, frame, { "stroke-width": 5.5, stroke: rgb(OUTLINE.slice(0, 3)) }),
-    ...bonesOf(chain, frame, { "stroke-width": 2.5 }),
+/** The keypoints that have joined the search by this frame. */
+const poseOf = (chain, frame) =>
+  content.keypoints.map(
+    (name, keypoint) =>
+      content.firstLevels[keypoint] <= levelOfFrame[frame].parts &&
+      ["x", "y"].map((axis) => seriesOf(`${name} ${axis}`, chain)[frame]),
   );
-}
 
 function drawCloud(chains, level) {
   const every = Math.ceil((chains.length * level.count) / CLOUD_POSES);
   const frames = level.frames.filter((_, index) => index % every === 0);
-  const style = { "stroke-opacity": 2.5 / Math.sqrt(chains.length * frames.length) };
-  byId("cloud").replaceChildren(
-    ...chains.flatMap((chain) => frames.flatMap((frame) => bonesOf(chain, frame, style))),
-  );
+  const [pen, unit] = figures.sample.penFor(figures.sample.cloud);
+  pen.globalAlpha = Math.min(2 / Math.sqrt(frames.length), 0.8);
+  for (const frame of frames) {
+    for (const chain of chains) {
+      eachBone(poseOf(chain, frame), (ends) => strokeLine(pen, ends, rgb(colourOf(chain)), unit));
+    }
+  }
 }
 
-function legendOf(view) {
-  const key = (name, colour) =>
-    html("li", {}, html("i", { style: `background: ${rgb(colour)}` }), name);
-  if (view === "uncertainty") {
-    const style = `background: linear-gradient(90deg, ${RAMP.map(rgb)})`;
-    return [
-      html("li", {}, "0%", html("i", { class: "ramp", style }), `${Math.round(100 * MOST_DOUBT)}%`),
-      html("li", {}, "of this level's scenes disagree with the pixel's commonest label"),
-    ];
-  }
-  if (view === "poses") {
-    const sides = Object.entries(content.sides).map(([name, colour]) => key(name, colour));
-    return [...sides, html("li", {}, "Thin lines are this level's poses in the ticked chains.")];
-  }
-  const { names, colours } = content.labellings[view] ?? { names: [] };
-  return names.map((name, kind) => key(name, colours[kind])).slice(1);
+const chainKeys = (chains) =>
+  chains.map((chain) => keyTo(`chain ${numberOf(chain)}`, colourOf(chain), "line"));
+
+function legendOf({ view, compared }) {
+  if (view === "uncertainty") return [doubtKey()];
+  if (view === "poses") return chainKeys(compared);
+  return view in content.labellings ? [...classKeys(content.labellings[view]), ...sideKeys()] : [];
+}
+
+function setUpResult(view) {
+  const [{ result }, { isVote, keypoints }, map] = [figures, content.result, resultMaps[view]];
+  const note = view === "uncertainty" ? "its doubt about the mask" : "what bodyseg returned";
+  if (isVote) result.setCaption("Vote of the samples", "the trace does not hold its result");
+  else result.setCaption("Result", note);
+  if (view === "uncertainty") result.showDoubt(map, (at) => `${numeral(map[at] / 2.55)}% unsure`);
+  else if (map) result.showClasses(map, content.labellings[view]);
+  if (view !== "uncertainty" && view !== "photo") result.showPose(keypoints);
 }
 
 /** Draw what stays the same all through a level. */
-function setUpFigure({ view, compared, frame }) {
-  byId("figure").dataset.view = view;
-  byId("legend").replaceChildren(...legendOf(view));
-  byId("cloud").replaceChildren();
-  byId("pose").replaceChildren();
-  paint(byId("labels"), width, () => null);
-  describePixel = () => "";
-  if (view === "poses") drawCloud(compared, levelOfFrame[frame]);
-  if (view === "uncertainty") drawUncertainty(compared, levelOfFrame[frame]);
-}
-
-function drawFigure({ view, followed, frame }) {
-  const labelling = content.labellings[view];
-  if (labelling) drawLabels(followed, frame, labelling);
-  if (labelling || view === "poses") drawPose(followed, frame);
-  for (const [chain, canvas] of byId("chains").querySelectorAll("canvas").entries()) {
-    drawThumbnail(canvas, chain, frame, labelling ?? content.labellings.clothing);
+function setUpFigures(state) {
+  const [{ view, layout, compared }, level] = [state, levelOfFrame[state.frame]];
+  byId("stage").dataset.view = view;
+  byId("legend").replaceChildren(...legendOf(state));
+  for (const [name, figure] of Object.entries(figures)) {
+    figure.clear();
+    figure.element.hidden = layout !== "both" && layout !== name;
   }
-  byId("figure").ariaLabel = `The photo in the ${view} view, for chain ${followed}`;
+  setUpResult(view);
+  if (view === "poses") drawCloud(compared, level);
+  if (view === "uncertainty") {
+    const shares = disagreementOf(compared, level);
+    const doubt = new Uint8ClampedArray(shares.map((share) => (255 * share) / MOST_DOUBT));
+    figures.sample.showDoubt(doubt, (at) => `${numeral(100 * shares[at])}% of samples disagree`);
+  }
 }
 
-function buildFigure() {
-  const [figure, pointed] = [byId("figure"), byId("pointed")];
-  const [x0, y0, x1, y1] = content.window;
-  byId("photo").src = content.photo;
-  figure.style.setProperty("--aspect", width / height);
-  for (const id of ["cloud", "pose"]) byId(id).setAttribute("viewBox", [x0, y0, x1 - x0, y1 - y0]);
-  figure.onpointermove = (event) => {
-    const box = figure.getBoundingClientRect();
-    const x = clamp(Math.floor(((event.clientX - box.left) / box.width) * width), 0, width - 1);
-    const y = clamp(Math.floor(((event.clientY - box.top) / box.height) * height), 0, height - 1);
-    pointed.textContent = describePixel(y * width + x);
-    pointed.hidden = !pointed.textContent;
+function sampleCaption({ view, followed, frame }) {
+  const noun = levelOfFrame[frame] === content.levels.at(-1) ? "Sample" : "Warm-up sample";
+  if (view === "photo") return ["Photo", "the window that was sampled"];
+  if (view === "uncertainty") return [`${noun}s`, "where the ticked chains' labels differ"];
+  if (view === "poses") return [`${noun}s`, "of the ticked chains"];
+  const step = numeral(content.steps[frame]);
+  return [noun, `one rough guess: chain ${numberOf(followed)}, step ${step}`];
+}
+
+function drawFigures(state) {
+  const { view, followed, frame } = state;
+  const labelling = content.labellings[view];
+  figures.sample.setCaption(...sampleCaption(state));
+  if (labelling) {
+    figures.sample.showClasses(classesOf(followed, frame, labelling), labelling);
+    figures.sample.showPose(poseOf(followed, frame));
+  } else if (view === "poses") {
+    const [pen, unit] = figures.sample.penFor(figures.sample.pose);
+    for (const [colour, line] of [["#fff", 4.5], [rgb(colourOf(followed)), 2.8]]) {
+      eachBone(poseOf(followed, frame), (ends) => strokeLine(pen, ends, colour, line * unit));
+    }
+  }
+  const small = labelling ?? content.labellings.clothing;
+  for (const [chain, canvas] of byId("chains").querySelectorAll("canvas").entries()) {
+    paint(canvas, classesOf(chain, frame, small), width, tintsOf(small, 255));
+  }
+  drawReading();
+}
+
+function drawReading() {
+  const readings = Object.values(figures).map((figure) => pointer && figure.describeAt(pointer));
+  byId("pointed").textContent = readings.find(Boolean) ?? "";
+  byId("pointed").hidden = !byId("pointed").textContent;
+}
+
+/** Download the pictures that are showing, each under its caption. */
+function saveFrame({ view, followed, frame }) {
+  const shown = Object.values(figures).filter((figure) => !figure.element.hidden);
+  const [wide, high, top] = [SHARPNESS * width, SHARPNESS * height, 64];
+  const pitch = Math.max(wide, 340) + 8;
+  const canvas = html("canvas", { width: shown.length * pitch - 8, height: top + high });
+  const pen = canvas.getContext("2d");
+  pen.fillStyle = BACKDROP;
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  for (const [index, { layers, caption, photo }] of shown.entries()) {
+    for (const layer of layers.filter((layer) => layer.width)) {
+      pen.filter = layer === photo ? getComputedStyle(photo).filter : "none";
+      pen.drawImage(layer, index * pitch + (pitch - 8 - wide) / 2, top, wide, high);
+    }
+    Object.assign(pen, { filter: "none", fillStyle: "#fff" });
+    for (const [row, font] of ["bold 20px", "16px"].entries()) {
+      pen.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+      pen.fillText(caption[row].textContent, index * pitch + 12, 28 + 24 * row, pitch - 32);
+    }
+  }
+  const stem = content.name.replace(/\.[^.]*$/, "") || "photo";
+  const name = `${stem}-${view}-chain-${numberOf(followed)}-frame-${frame}.png`;
+  canvas.toBlob((blob) => download(blob, name));
+}
+
+function buildFigures() {
+  const stage = byId("stage");
+  stage.style.setProperty("--aspect", width / height);
+  const point = (event) => {
+    pointer = event;
+    drawReading();
   };
-  figure.onpointerleave = () => (pointed.hidden = true);
+  stage.onpointermove = stage.onpointerdown = point;
+  // A finger leaves as it lifts, and its reading should stay.
+  stage.onpointerleave = (event) => event.pointerType === "touch" || point(null);
 }

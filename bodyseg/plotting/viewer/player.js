@@ -5,13 +5,15 @@ const state = {
   followed: content.bestChain,
   compared: allChains,
   view: "clothing",
+  layout: "both",
   term: "log posterior",
-  parameter: `${content.bones[0].ends[0]} x`,
+  parameter: `${content.keypoints[content.bones[0].ends[0]]} x`,
 };
 const plots = Object.fromEntries(
   ["term", "viewpoint", "parameter"].map((id) => [id, new Plot(id, scrubTo)]),
 );
 const views = [...byId("views").querySelectorAll("input")];
+const MENUS = ["term", "parameter", "layout"];
 let timer = null;
 
 /** Change the state. Stepping within a level redraws only what moves. */
@@ -20,11 +22,11 @@ function update(changes) {
   Object.assign(state, changes);
   if (Object.keys(changes).join() !== "frame" || levelOfFrame[state.frame] !== levelBefore) {
     setUpControls();
-    setUpFigure(state);
+    setUpFigures(state);
     setUpMoves(state);
     for (const [id, plot] of Object.entries(plots)) plot.setUp(state[id] ?? id, state);
   }
-  drawFigure(state);
+  drawFigures(state);
   drawMoves(state);
   for (const plot of Object.values(plots)) plot.draw(state);
   drawPosition(state);
@@ -37,25 +39,26 @@ function setUpControls() {
     follow.checked = chain === state.followed;
     compare.checked = state.compared.includes(chain);
     compare.disabled = compare.checked && state.compared.length === 1;
+    const only = tile.querySelector("button");
+    only.textContent = compare.disabled ? "all" : "only";
+    only.title = compare.disabled ? "Compare all chains" : `Only this one: chain ${numberOf(chain)}`;
+    only.ariaLabel = only.title;
   }
   for (const [index, button] of [...byId("levels").children].entries()) {
     button.ariaCurrent = index === levelOfFrame[state.frame].index;
   }
-  for (const id of ["term", "parameter"]) byId(id).value = state[id];
-}
-
-function titleOf(level) {
-  const warmups = content.levels.length - 1;
-  return level.index < warmups ? `Warm-up ${level.index + 1}/${warmups}: ${level.name}` : "Samples";
+  for (const id of MENUS) byId(id).value = state[id];
+  const drawn = allChains.filter((chain) => chain === state.followed || state.compared.includes(chain));
+  byId("lines").replaceChildren(...chainKeys(drawn));
 }
 
 function drawPosition({ followed, frame }) {
   const level = levelOfFrame[frame];
-  const step = `step ${numeral(content.steps[frame], 0)}`;
+  const step = `step ${numeral(content.steps[frame])}`;
   const move = content.moveNames[content.moves[followed][frame]];
   const outcome = content.accepted[followed][frame] ? "accepted" : "rejected";
   byId("where").textContent = `${titleOf(level)} · ${level.size} px`;
-  byId("step").textContent = `Chain ${followed} · ${step} · ${move} move ${outcome}`;
+  byId("step").textContent = `Chain ${numberOf(followed)} · ${step} · ${move} move ${outcome}`;
   byId("scrubber").value = frame;
   byId("scrubber").ariaValueText = `${titleOf(level)}, ${step}`;
 }
@@ -80,9 +83,14 @@ function goToLevel(index) {
   scrubTo(content.levels[clamp(index, 0, content.levels.length - 1)].frames[0]);
 }
 
-function follow(chain) {
-  const compared = allChains.filter((other) => other === chain || state.compared.includes(other));
-  update({ followed: chain, compared });
+/** Compare one chain alone; or, if it already is alone, all of them. */
+function single(chain) {
+  update({ followed: chain, compared: `${state.compared}` === `${chain}` ? allChains : [chain] });
+}
+
+function nextChain() {
+  const choices = state.compared.length > 1 ? state.compared : allChains;
+  update({ followed: choices.find((chain) => chain > state.followed) ?? choices[0] });
 }
 
 function compare(chain, wanted) {
@@ -98,30 +106,12 @@ const KEYS = {
   ArrowRight: () => scrubTo(state.frame + 1),
   "[": () => goToLevel(levelOfFrame[state.frame].index - 1),
   "]": () => goToLevel(levelOfFrame[state.frame].index + 1),
-  c: () => follow(state.compared.find((chain) => chain > state.followed) ?? state.compared[0]),
+  c: nextChain,
+  o: () => single(state.followed),
+  s: () => saveFrame(state),
   v: () =>
     update({ view: views[(views.findIndex((view) => view.checked) + 1) % views.length].value }),
 };
-
-/** Keys that the focused control has its own use for are left to it. */
-function onKey(event) {
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const owners =
-    key === " "
-      ? "select, button, [type=checkbox]"
-      : key.startsWith("Arrow")
-        ? "select, [type=radio], [type=range]"
-        : "select";
-  // Many keyboards need Alt to type a bracket.
-  const isShortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !"[]".includes(key));
-  if (!KEYS[key] || isShortcut || event.target.matches(owners)) return;
-  event.preventDefault();
-  KEYS[key]();
-  // The focus keeps up with a choice that a key has moved.
-  if (event.target.type === "radio") {
-    document.querySelector(`[name=${event.target.name}]:checked`).focus({ preventScroll: true });
-  }
-}
 
 function buildTransport() {
   byId("play").onclick = KEYS[" "];
@@ -149,13 +139,19 @@ function buildChoices() {
     const radio = html("input", {
       type: "radio",
       name: "chain",
-      "aria-label": `Follow chain ${chain}`,
+      "aria-label": `Follow chain ${numberOf(chain)}`,
     });
-    const tick = html("input", { type: "checkbox", "aria-label": `Compare chain ${chain}` });
-    radio.onchange = () => follow(chain);
+    const tick = html("input", { type: "checkbox", "aria-label": `Compare chain ${numberOf(chain)}` });
+    radio.onchange = () => update({ followed: chain });
     tick.onchange = () => compare(chain, tick.checked);
     byId("chains").append(
-      html("div", {}, html("label", {}, radio, html("canvas", {})), html("label", {}, tick, chain)),
+      html(
+        "div",
+        { style: `--chain: ${rgb(colourOf(chain))}` },
+        html("label", {}, radio, html("canvas", {})),
+        html("label", { class: "tick" }, tick, numberOf(chain)),
+        html("button", { onclick: () => single(chain) }),
+      ),
     );
   }
   const options = (names) => names.map((name) => html("option", {}, name));
@@ -165,19 +161,22 @@ function buildChoices() {
     const parameters = names.filter((name) => name !== state.term);
     byId("parameter").append(html("optgroup", { label }, ...options(parameters)));
   }
-  for (const id of ["term", "parameter"]) {
+  byId("save").onclick = KEYS.s;
+  for (const id of MENUS) {
     byId(id).onchange = ({ target }) => update({ [id]: target.value });
   }
 }
 
 function buildSummary() {
-  const { converged, findings, advice, rule, keypoints } = content.diagnosis;
+  const { passes, verdict, meaning, findings, advice, rule, keypoints } = content.diagnosis;
   const mark = (passes, text) => `${passes ? "✓" : "✕"} ${text}`;
   byId("name").textContent = content.name || "Unnamed photo";
-  document.title = `${byId("name").textContent} · bodyseg chains`;
+  byId("person").textContent = `person in the box ${content.box.join(", ")}`;
+  document.title = `${byId("name").textContent} · ${byId("person").textContent} · bodyseg chains`;
   byId("facts").append(...content.facts.map((fact) => html("li", {}, fact)));
-  byId("verdict").textContent = mark(converged, converged ? "Converged" : "Not converged");
-  byId("verdict").className = converged ? "passes" : "fails";
+  byId("verdict").textContent = mark(passes, verdict);
+  byId("verdict").className = passes ? "passes" : "fails";
+  byId("meaning").textContent = meaning;
   byId("findings").append(...findings.map((sentence) => html("p", {}, sentence)));
   byId("advice").append(...advice.map((sentence) => html("li", {}, sentence)));
   byId("rule").textContent = rule;
@@ -196,11 +195,11 @@ function buildSummary() {
   }
 }
 
-buildFigure();
+buildFigures();
 buildTransport();
 buildChoices();
 buildSummary();
 update({});
-document.onkeydown = onKey;
+listenForKeys(KEYS);
 new ResizeObserver(() => update({})).observe(plots.term.element);
 document.querySelector("main").ariaBusy = false;

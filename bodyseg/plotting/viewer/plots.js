@@ -1,16 +1,15 @@
 // The plots against time, which share one cursor, and the bars of acceptance.
 
 const PLOT_MARGIN = 6;
-const numeral = (value, digits) =>
-  (value + 0).toLocaleString("en", { maximumFractionDigits: digits }).replace("-", "−");
+const STEP_LABEL_WIDTH = 56;
 
-/** A few round values between two ends. */
-function ticksBetween(low, high) {
-  const rough = (high - low) / 4;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-  const first = Math.ceil(low / step);
-  return range(Math.floor(high / step) - first + 1, first).map((index) => index * step);
+/** Round values between two ends: at least `least`, where the steps of 1, 2 and 5 allow. */
+function ticksBetween(low, high, least, finest = 0) {
+  const power = 10 ** Math.ceil(Math.log10(high - low));
+  const steps = [1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01].map((share) => Math.max(share * power, finest));
+  const countAt = (step) => Math.floor(high / step) - Math.ceil(low / step) + 1;
+  const step = steps.find((step) => countAt(step) >= least) ?? steps.at(-1);
+  return range(countAt(step), Math.ceil(low / step)).map((index) => index * step);
 }
 
 function limitsOf(name, chains, frames) {
@@ -19,15 +18,7 @@ function limitsOf(name, chains, frames) {
     return frames.map((frame) => series[frame]).filter(Number.isFinite);
   });
   const [low, high] = [Math.min(...seen), Math.max(...seen)];
-  return low < high ? [low, high] : [(seen[0] ?? 0) - 1, (seen[0] ?? 0) + 1];
-}
-
-/** Levels with other parts or another grid score other things, so their scores share no scale. */
-function framesScoredLike(level) {
-  const alike = content.levels.filter(
-    ({ parts, size }) => parts === level.parts && size === level.size,
-  );
-  return alike.flatMap(({ frames }) => frames);
+  return high - low > 0.01 ? [low, high] : [(seen[0] ?? 0) - 1, (seen[0] ?? 0) + 1];
 }
 
 class Plot {
@@ -62,25 +53,28 @@ class Plot {
     this.name = name;
     this.unit = isViewpoint || name.startsWith("angle") ? "°" : "";
     this.box = this.element.getBoundingClientRect();
-    // Leaving out the earlier levels keeps their wide search from flattening the later ones.
+    // Each level scores other things, so its scores have a scale of their own. Otherwise,
+    // leaving out the earlier levels keeps their wide search from flattening the later ones.
     const onward = range(frameCount).slice(current.frames[0]);
     this.limits = content.levels.map((level) =>
       isViewpoint
         ? [content.viewpoints[0], content.viewpoints.at(-1)]
-        : limitsOf(name, compared, this.isScore ? framesScoredLike(level) : onward),
+        : limitsOf(name, [...compared, followed], this.isScore ? level.frames : onward),
     );
     const ticks = isViewpoint
       ? content.viewpoints.filter((degrees) => degrees % 90 === 0)
-      : ticksBetween(...this.limits[current.index]);
+      : ticksBetween(...this.limits[current.index], 3);
     const others = compared
       .filter((chain) => chain !== followed)
       .map((chain) => this.line(chain, "line"));
-    this.dot = svg("circle", { r: 5 });
+    this.dot = svg("circle", { r: 5, fill: rgb(colourOf(followed)) });
     this.cursor = svg("g", { class: "cursor" }, svg("line", { y2: this.box.height }), this.dot);
     this.element.ariaLabel = `Plot of ${name} through the run`;
     this.element.replaceChildren(
       ...content.levels.map((level) => this.band(level, level === current)),
       ...ticks.flatMap((tick) => this.tick(tick, current)),
+      svg("text", { x: -12, y: this.box.height + 13 }, "step"),
+      svg("g", { class: "steps" }, ...this.stepAxis()),
       svg("svg", {}, ...others, this.line(followed, "line followed")), // clips them
       this.cursor,
     );
@@ -98,7 +92,7 @@ class Plot {
 
   /** A grid line spans only the frames that its scale holds for. */
   tick(value, level) {
-    const frames = this.isScore ? framesScoredLike(level) : [0, frameCount - 1];
+    const frames = this.isScore ? level.frames : [0, frameCount - 1];
     const [x1, x2] = [this.x(frames[0] - 0.5), this.x(frames.at(-1) + 0.5)];
     const y = this.y(value, level);
     return [
@@ -107,12 +101,37 @@ class Plot {
     ];
   }
 
+  /** Each level counts its own steps. A label is left out where there is no room for it. */
+  stepAxis() {
+    const [marks, { width, height }] = [[], this.box];
+    let free = width + STEP_LABEL_WIDTH;
+    for (const { frames } of content.levels.toReversed()) {
+      const steps = frames.map((frame) => content.steps[frame]);
+      const room = Math.floor((this.x(frames.at(-1)) - this.x(frames[0])) / STEP_LABEL_WIDTH / 2);
+      const isLong = steps[0] < steps.at(-1) && frames.at(-1) === frameCount - 1;
+      const ticks = isLong ? ticksBetween(steps[0], steps.at(-1), Math.max(room, 2), 1) : [];
+      for (const step of ticks.length ? ticks.toReversed() : steps.slice(-1)) {
+        const next = steps.findIndex((other) => other >= step);
+        const behind = next && (steps[next] - step) / (steps[next] - steps[next - 1]);
+        const [x, text] = [this.x(frames[next] - behind), numeral(step)];
+        const half = 3.3 * text.length + 3;
+        const middle = Math.min(x, width + 10 - half);
+        if (middle + half > free || middle < half - 8) continue;
+        free = middle - half;
+        marks.push(svg("line", { x1: x, x2: x, y1: height, y2: height + 4 }));
+        marks.push(svg("text", { x: middle, y: height + 13 }, text));
+      }
+    }
+    return marks;
+  }
+
   line(chain, kind) {
     const series = seriesOf(this.name, chain);
     const pieces = content.levels.map((level) =>
       level.frames.map((frame) => [this.x(frame), this.y(series[frame], level)]).join("L"),
     );
-    return svg("path", { class: kind, d: pieces.map((piece) => `M${piece}h0`).join("") });
+    const d = pieces.map((piece) => `M${piece}h0`).join("");
+    return svg("path", { class: kind, d, stroke: rgb(colourOf(chain)) });
   }
 
   draw({ followed, frame }) {
@@ -138,7 +157,7 @@ function setUpMoves({ compared, frame }) {
         html("span", {}, name),
         html("i", { style: `--share: ${percent}%` }),
         html("span", {}, tried ? `${rounded}%` : "–"),
-        html("small", {}, tried ? `of ${numeral(tried, 0)}` : "unused"),
+        html("small", {}, tried ? `of ${numeral(tried)}` : "unused"),
       );
     }),
   );
