@@ -86,6 +86,7 @@ def test_a_box_outside_the_photo_costs_only_itself():
     (note,) = run((100, 0, 140, 50), LEFT).notes
     assert "lies outside a.png" in note
     assert "lies outside a.png" in run((100, 0, 140, 50)).error
+    assert "finite" in run((0, 0, np.nan, 50), RIGHT).error
     assert run().reused
     assert written_boxes() == [LEFT]
 

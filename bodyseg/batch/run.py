@@ -191,7 +191,7 @@ def _revised(before: Corrections, job: _Job, photo: Photo) -> tuple[Corrections,
             usable.append(box)
         except BodysegError as fault:
             faults.append(fault)
-    if not usable:
+    if not usable or not np.isfinite(job.boxes).all():
         raise faults[0]
     notes = [f"Left out of {job.slot.source.name}: {fault}" for fault in faults]
     return after.with_boxes(job.boxes, usable), notes
