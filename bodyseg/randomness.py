@@ -29,6 +29,12 @@ def normal(stream: np.ndarray) -> float:
 
 
 @inner_kernel
+def accept(log_ratio: float, stream: np.ndarray) -> bool:
+    """The Metropolis rule. NaN rejects."""
+    return log_ratio >= 0 or math.log(uniform(stream)) < log_ratio
+
+
+@inner_kernel
 def choose(stream: np.ndarray, count: int) -> int:
     """One of 0 to count - 1, each as likely."""
     return int(uniform(stream) * count)

@@ -13,6 +13,7 @@ from bodyseg.detectors.evidence import Detector
 from bodyseg.errors import BodysegError
 from bodyseg.model.models import MODELS, Model
 from bodyseg.sampling.levels import THOROUGH_STEPS
+from bodyseg.sampling.own import OwnMove, OwnTerm
 
 _CHOICES = {
     "likelihood": ("rendered", "cut"),
@@ -20,6 +21,11 @@ _CHOICES = {
     "network_size": ("large", "small"),
 }
 _FLAGS = ("network", "detector", "mirror", "refine")
+FUNCTIONS = {
+    "detectors": "a picture and a box",
+    "terms": "a scene",
+    "moves": "a scene and a random generator",
+}
 _RANGES = {
     "working_size": (64, 512),
     "chains": (1, 256),
@@ -40,6 +46,9 @@ class Settings:
     network, detector : whether to use the network and the part model.
     network_size : "large" for the DINOv2 networks, or "small" for the quick ones.
     detectors : your own detectors; see `bodyseg.detectors.evidence.Detector`.
+    terms : your own terms of the log-likelihood, each a function of a `Scene`.
+    moves : your own moves, each a function of a `Scene` and a random generator, which returns the
+        proposed scene and its log Hastings factor. Scenes are in the photo's pixels.
     mirror : whether the network also looks at the mirrored picture.
     model : "default", or "paper" for the body paper's prior, wardrobe, bands and skin colour.
     likelihood : "rendered" scores the rendered labels; "cut" cuts every hypothesis first.
@@ -61,9 +70,9 @@ class Settings:
     mirror: bool = True
     model: str = "default"
     likelihood: str = "rendered"
-    chains: int = 8
-    warmup: int = 300
-    steps: int = 500
+    chains: int = 4
+    warmup: int = 60
+    steps: int = 700
     working_size: int = 220
     refine: bool = True
     refine_above: float = 1.1
@@ -71,6 +80,8 @@ class Settings:
     threads: int | None = None
     network_size: str = "large"
     smallest_person: int | None = None
+    terms: tuple[OwnTerm, ...] = ()
+    moves: tuple[OwnMove, ...] = ()
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -90,14 +101,16 @@ class Settings:
                 raise BodysegError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if not (isinstance(self.refine_above, numbers.Real) and self.refine_above >= 1):
             raise BodysegError(f"refine_above must be 1 or more, not {self.refine_above!r}")
-        if not isinstance(self.detectors, list | tuple) or not all(map(callable, self.detectors)):
-            raise BodysegError("detectors must be a list of functions of a picture and a box")
-        object.__setattr__(self, "detectors", tuple(self.detectors))
+        for name, arguments in FUNCTIONS.items():
+            functions = getattr(self, name)
+            if not isinstance(functions, list | tuple) or not all(map(callable, functions)):
+                raise BodysegError(f"{name} must be a list of functions of {arguments}")
+            object.__setattr__(self, name, tuple(functions))
         if self.priors is not None and not (
             isinstance(self.priors, str | os.PathLike) and Path(self.priors).is_dir()
         ):
             raise BodysegError(f"priors must be a folder, and {self.priors} is not one")
-        if self.priors is not None and not any(map(_is_model_file, Path(self.priors).iterdir())):
+        if self.priors is not None and not holds_models(self.priors):
             raise BodysegError(
                 f"the priors folder {self.priors} holds no fitted model, such as pose.npz or "
                 "weights.json; give the folder that `bodyseg fit` wrote"
@@ -115,18 +128,21 @@ class Settings:
         return self.body_model.configuration or ("parts" if self.detector else "generative")
 
     def plain_values(self) -> dict[str, Any]:
-        """The settings that a trace stores: no paths, and of the user's detectors their number."""
+        """The settings that a trace stores: no paths, and of the user's functions their number."""
         values = {name: int(getattr(self, name)) for name in _RANGES if name not in _OPTIONAL}
         flags = {name: bool(getattr(self, name)) for name in _FLAGS}
         choices = {name: getattr(self, name) for name in _CHOICES}
-        others = {"refine_above": float(self.refine_above), "detectors": len(self.detectors)}
-        return {**values, **flags, **choices, **others}
+        counts = {name: len(getattr(self, name)) for name in FUNCTIONS}
+        return {**values, **flags, **choices, **counts, "refine_above": float(self.refine_above)}
 
 
-def _is_model_file(path: Path) -> bool:
-    """Any network counts, since earlier releases named theirs otherwise."""
-    shipped = model_file(path.name).is_file() and path.suffix in (".npz", ".json")
-    return shipped or path.suffix == ".onnx"
+def holds_models(folder: PathLike) -> bool:
+    """Whether a folder has a fitted model. Any network counts, since their names have changed."""
+    return any(
+        path.suffix == ".onnx"
+        or (path.suffix in (".npz", ".json") and model_file(path.name).is_file())
+        for path in Path(folder).iterdir()
+    )
 
 
 PRESETS = {
@@ -135,13 +151,13 @@ PRESETS = {
         detector=False,
         mirror=False,
         chains=2,
-        warmup=100,
-        steps=200,
+        warmup=8,
+        steps=32,
         working_size=160,
-        refine_above=2.5,
+        refine_above=4.0,
     ),
     "balanced": Settings(),
-    "thorough": Settings(chains=6, warmup=4000, steps=THOROUGH_STEPS),
+    "thorough": Settings(warmup=150, steps=THOROUGH_STEPS),
     "paper": Settings(
         network=False,
         detector=False,
@@ -152,6 +168,12 @@ PRESETS = {
         steps=100,
         refine=False,
     ),
+}
+# Without the network's maps to start from, the chains have a search to make first.
+_WITHOUT_NETWORK: dict[str, dict[str, Any]] = {
+    "fast": {"chains": 2, "warmup": 750, "steps": 200},
+    "balanced": {"chains": 8, "warmup": 2100, "steps": 200},
+    "thorough": {"chains": 8, "warmup": 20_000, "steps": 5000},
 }
 
 
@@ -167,6 +189,5 @@ def make_settings(preset: str = "balanced", **overrides: Any) -> Settings:
             raise BodysegError(f"unknown setting {name!r}; {hint}")
     settings = PRESETS[preset]
     if settings.network and not overrides.get("network", True):
-        # Without the network's maps to start from, the chains have a search to make first.
-        settings = dataclasses.replace(settings, warmup=5 * settings.warmup)
+        settings = dataclasses.replace(settings, **_WITHOUT_NETWORK[preset])
     return dataclasses.replace(settings, **overrides)

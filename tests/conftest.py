@@ -2,10 +2,18 @@ import os
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from bodyseg.model.scene import keypoints_of
 
 DATA = Path(os.environ.get("BODYSEG_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """As in `segment`: on small matrices, BLAS threads only wait for one another."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @pytest.fixture(scope="session")

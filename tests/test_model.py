@@ -7,11 +7,14 @@ from bodyseg import BodysegError, Clothing, Part
 from bodyseg.grids import argmax, resample
 from bodyseg.learning.skeletons import mirror_state
 from bodyseg.likelihood.colours import CHROMA_GAIN, find_palette, palette_indices, to_lab
+from bodyseg.model.adapting import loosened, turned
 from bodyseg.model.labels import mirror_table
+from bodyseg.model.layout import STATE_NAMES
 from bodyseg.model.prior import load_prior
 from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, PART_OF_CODE, render
 from bodyseg.model.scene import Field, Scene, Stage
 from bodyseg.model.skeleton import PARENT, Joint
+from bodyseg.model.split import DETAIL_ENTRIES, KEYPOINT_ENTRIES
 
 STAGE = Stage(200.0, 240.0, 150.0, 250.0)
 SHAPE = (240, 200)
@@ -148,3 +151,44 @@ def test_resampling_agrees_with_pillow(shape):
     expected = [Image.fromarray(m).resize(shape[::-1], Image.Resampling.BILINEAR) for m in maps]
     assert resample(maps, shape) == pytest.approx(np.array(expected), abs=1e-5)
     assert np.array_equal(argmax(maps), maps.argmax(axis=0))
+
+
+def test_a_fields_place_follows_from_the_fields_before_it():
+    assert [field.span.stop for field in Field][:-1] == list(Field)[1:]
+    assert STATE_NAMES[Field.POINTS + 2 * Joint.NOSE + 1] == "points nose y"
+    assert len(set(STATE_NAMES)) == Field.END
+
+
+def test_the_split_multiplies_back_to_the_prior():
+    prior, random, gaps = load_prior(), np.random.default_rng(0), []
+    for _ in range(5):
+        state = prior.draw(STAGE, random).state
+        state[[Field.VERTICAL_BANDS, Field.OCCLUDED]] = 0
+        index, log_scale = (
+            tuple(state[[Field.VIEWPOINT, Field.COMPONENT]].astype(int)),
+            state[Field.LOG_SCALE],
+        )
+        log_weight, mean, precision, centre, slopes, root, _ = (a[index] for a in prior.split)
+        scaled = Scene(state).transformed(np.exp(-log_scale)).state
+        marked, details = scaled[KEYPOINT_ENTRIES], scaled[DETAIL_ENTRIES]
+        given = stats.multivariate_normal(centre + slopes @ marked, root @ root.T).logpdf(details)
+        marginal = log_weight - 0.5 * (marked - mean) @ precision @ (marked - mean)
+        gaps.append(prior.log_density(Scene(state), STAGE) - (marginal + given - 48 * log_scale))
+    assert np.ptp(gaps) < 1e-3
+
+
+def test_slack_widens_the_keypoints_and_leaves_the_details_their_spread():
+    tight, loose = load_prior().split, loosened(load_prior(), 3.0).split
+    assert np.abs(9 * loose.precision - tight.precision).max() < 1e-3 * tight.precision.max()
+    assert np.allclose(loose.root, tight.root, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", ["default", "paper"])
+def test_the_turned_prior_gives_a_turned_scene_the_same_density(model):
+    stage, prior = Stage(200.0, 200.0, 150.0, 250.0), load_prior(model)
+    scene = prior.draw(stage, np.random.default_rng(0))
+    upright = prior.log_density(scene, stage)
+    for turn in (1, 2, 3):
+        x, y = scene.points.T.copy()
+        scene.points[:] = np.column_stack([200 - y, x])  # a quarter turn clockwise
+        assert turned(prior, turn).log_density(scene, stage) == pytest.approx(upright, abs=1e-3)

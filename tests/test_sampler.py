@@ -1,6 +1,7 @@
 """The whole chain: its scores against plain formulas, and its draws against known answers."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -16,12 +17,17 @@ from bodyseg.model.labels import LIMB_OF_PART
 from bodyseg.model.models import MODELS
 from bodyseg.model.prior import load_prior
 from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, IS_OCCLUDER, PART_OF_CODE, render
-from bodyseg.model.scene import Field, Scene, Stage, keypoints_of
+from bodyseg.model.scene import STATE_SIZE, Field, Scene, Stage, keypoints_of
 from bodyseg.randomness import new_stream
+from bodyseg.readout.keypoints import keypoint_modes
 from bodyseg.sampling.chain import Chain
-from bodyseg.sampling.levels import Plan, search
+from bodyseg.sampling.invariance import measure_drift
+from bodyseg.sampling.levels import GUIDED_LADDER, Plan, search
 from bodyseg.sampling.metropolis import Run
+from bodyseg.sampling.moves.table import Move
+from bodyseg.sampling.own import Own
 from bodyseg.sampling.posterior import Level, Posterior
+from bodyseg.sampling.records import ROW_SIZE, LevelTrace
 from bodyseg.sampling.starts import draw_start
 
 SHAPE = (200, 130)
@@ -79,14 +85,14 @@ def test_incremental_scores_equal_scores_from_scratch(model, likelihood, level):
     covered[150:, :50] = True
     observation = dataclasses.replace(observation, evidence={"noise": noise}, covered=covered)
     # Hot, and with the occluder free, so that every kind of move gets accepted.
-    weights = Weights(temperature=30, occluder=0)
+    weights = Weights(temperature=3, softening=10, occluder=0, apart=1)
     options = {"model": MODELS[model], "likelihood": likelihood}
     posterior = Posterior(observation, load_prior(model), weights, **options)
     chain, fresh = (Chain(posterior, new_stream(random)) for _ in range(2))
     for each in (chain, fresh):
-        each.enter(Level(level, 48))
+        each.enter(Level(level, 48, cold=False))
     chain.place(draw_start(posterior, random))
-    grid, _, cutter = posterior.scorer(48)
+    grid, _, cutter = posterior.scorer(48, cold=False)
     for _ in range(8):
         chain.advance(Run(0, 15 if cutter else 400, 1, False))
         scene = Scene(chain.state)
@@ -136,7 +142,7 @@ def test_the_sampler_recovers_poses_drawn_from_the_model():
     for seed in range(6):
         scene, observation = drawn_person(seed)
         posterior = Posterior(observation, load_prior(), load_weights("generative"))
-        samples = search(posterior, Plan(chains=6, warmup=3000, steps=1000), seed).samples
+        samples = search(posterior, Plan(chains=6, warmup=4000, steps=1), seed).warmup[-2]
         best = np.unravel_index(samples.log_posterior.argmax(), samples.log_posterior.shape)
         errors = keypoints_of(samples.states[best]) - scene.keypoints
         misses.append(np.hypot(*errors[5:].T) / 160)
@@ -148,3 +154,101 @@ def test_threads_do_not_change_the_samples():
     posterior = Posterior(drawn_person(0)[1], load_prior(), load_weights("generative"))
     one, three = (search(posterior, Plan(3, 200, 100, threads=n), 5).samples for n in (1, 3))
     assert np.array_equal(one.records, three.records)
+
+
+@pytest.mark.parametrize("term", ["colour", "skin", "outline"])
+def test_each_pixel_term_counts_once_in_a_step(term):
+    """Between two scenes that differ in one term by 1, a chain spends its time as 1 to e."""
+    scene, observation = drawn_person(0)
+    scene.state[Field.OCCLUDER.span] = 0, 0, 0, 0, 20
+    other = scene.state.copy()
+    other[Field.TROUSER] -= 0.3
+
+    def swap(current, generator):
+        return Scene((scene.state + other) - current.state), prior_gap * (
+            1 if current.state[Field.TROUSER] > other[Field.TROUSER] + 0.1 else -1
+        )
+
+    def chain_with(weight):
+        weights = dataclasses.replace(FLAT, **{term: weight}, seams=weight * (term == "outline"))
+        posterior = Posterior(observation, load_prior(), weights, own=Own(moves=[swap]))
+        chain = Chain(posterior, np.ones(1, np.uint64), [m for m in Move if m != Move.OWN])
+        chain.enter(Level(5, 48))
+        return chain
+
+    prior_gap = -np.diff([load_prior().log_density(Scene(s), STAGE) for s in (scene.state, other)])[
+        0
+    ]
+    gap = chain_with(1.0).place(scene.state) - chain_with(1.0).place(other) - prior_gap
+    chain = chain_with(1 / abs(gap))
+    chain.place(scene.state)
+    trousers = chain.advance(Run(0, 1500, 1, False))[:, Field.TROUSER]
+    share = np.mean(trousers > other[Field.TROUSER] + 0.1)
+    assert share == pytest.approx(special.expit(np.sign(gap)), abs=0.04)
+
+
+def test_the_compiled_loop_samples_a_posterior_that_can_be_summed():
+    """With two bands and the rest still, only one edge and the bands' direction vary."""
+    scene, observation = drawn_person(1)
+    posterior = Posterior(observation, load_prior(), dataclasses.replace(FLAT, colour=0.004))
+    posterior.stage = STAGE._replace(bands=2)
+    chain = Chain(posterior, np.ones(1, np.uint64), [m for m in Move if m != Move.BACKGROUND])
+    chain.enter(Level(5, 32))
+    scores, colours, state = [], [], scene.state.copy()
+    state[Field.OCCLUDER.span] = 0, 0, 0, 0, 20
+    for vertical, edge in itertools.product((0, 1), np.linspace(0.001, 0.999, 400)):
+        state[[Field.VERTICAL_BANDS, Field.BAND_EDGES]] = vertical, edge
+        scores.append(chain.place(state))
+        colours.append(chain.terms[Term.COLOUR])
+    chances = special.softmax(scores)
+    mean = chances @ colours
+    spread = np.sqrt(chances @ (colours - mean) ** 2)
+    records = chain.advance(Run(0, 200_000, 20, False))
+    assert spread > 0.5
+    assert records[:, STATE_SIZE + Term.COLOUR].mean() == pytest.approx(mean, abs=0.15 * spread)
+
+
+def test_excursions_keep_the_posterior_of_the_cut():
+    """With every pixel term off, the cut's posterior is the prior, whatever the scout samples."""
+    prior, random = load_prior("paper"), np.random.default_rng(0)
+    posterior = Posterior(drawn_person(0)[1], prior, FLAT, model=MODELS["paper"], likelihood="cut")
+    posterior.stage = STAGE
+    posterior.uncut.marks = posterior.marks._replace(viewpoint=np.linspace(0, 7, 8))
+    chain = Chain(posterior, new_stream(random))
+    chain.enter(Level(5, 16, cold=False))
+    before = np.array([prior.draw(STAGE, random).state for _ in range(1500)])
+    assert measure_drift(prior, STAGE, before, chain._excursion, 1, random)
+    unweighed = measure_drift(prior, STAGE, before, lambda s: 0 * chain._excursion(s), 1, random)
+    assert not unweighed
+
+
+def test_chains_that_agree_get_equal_shares_and_a_stuck_one_gets_few():
+    records = np.zeros((3, 200, ROW_SIZE), np.float32)
+    records[..., 0] = np.arange(3)[:, None]
+    records[..., STATE_SIZE] = np.random.default_rng(0).normal([[0], [-6], [3]], 8, (3, 200))
+    level = LevelTrace(5, 40.0, np.arange(200), records, np.zeros(0))
+    assert np.bincount(level.thinned(90)[:, 0].astype(int)).tolist() == [30, 30, 30]
+    records[1, :, STATE_SIZE] -= 150
+    assert np.sum(level.thinned(90)[:, 0] == 1) <= 1
+
+
+def test_left_and_right_swapped_gets_its_share_and_the_ankles_keep_apart():
+    """Maps that are 70% sure which leg is which, and a prior too loose to care."""
+    scene, observation = drawn_person(0)
+    ankles = [Keypoint.LEFT_ANKLE, Keypoint.RIGHT_ANKLE]
+    points = scene.keypoints
+    points[ankles, 0] = 65 + np.array([14, -14])
+    cells = np.stack(np.meshgrid(np.arange(65), np.arange(100)), -1) * 2 + 1
+    peaks = np.exp(-0.5 * ((cells - points[:, None, None]) ** 2).sum(-1) / 2.5**2) + 1e-12
+    peaks[ankles] = 0.7 * peaks[ankles] + 0.3 * peaks[ankles[::-1]]
+    evidence = {"mine": Evidence(keypoints=np.log(peaks))}
+    weights = dataclasses.replace(FLAT, slack=30.0, apart=5.0)
+    posterior = Posterior(
+        dataclasses.replace(observation, evidence=evidence), load_prior(), weights
+    )
+    samples = search(posterior, Plan(4, 200, 2500, GUIDED_LADDER), 0).samples
+    poses = keypoints_of(samples.states).reshape(-1, 19, 2)
+    left, right = (poses[:, ankle, 0] > 65 for ankle in ankles)
+    assert np.mean(np.hypot(*np.diff(poses[:, ankles], axis=1)[:, 0].T) < 8) < 0.02
+    assert np.mean(right & ~left) == pytest.approx(0.09 / 0.58, abs=0.04)
+    assert keypoint_modes(poses, 160)[ankles] == pytest.approx(points[ankles], abs=2)

@@ -29,7 +29,8 @@ _TRUST = Trust(figure=0.7, clothing=0.5, limbs=0.25)
 _WEIGHTS = Weights(
     colour=0, skin=0, outline=0, seams=0, box=0, area=0, outside=0, trust={"labels": _TRUST}
 )
-_FIXED = (Move.CROSSOVER, Move.VIEWPOINT, Move.BACKGROUND, Move.OCCLUDER, Move.ZOOM, Move.MARGINAL)
+_FIXED = [Move.CROSSOVER, Move.VIEWPOINT, Move.BACKGROUND, Move.OCCLUDER, Move.ZOOM, Move.MARGINAL]
+_FIXED += [Move.SWEEP]
 _NO_COLOURS = np.zeros((len(Clothing) - 1, COLOUR_BINS**3), np.float32)
 
 

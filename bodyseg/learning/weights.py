@@ -1,56 +1,72 @@
 """`bodyseg fit weights`: the likelihood's weights, the cut's, and the calibration.
 
-All are fitted on the train people that the detectors never saw, starting from the shipped ones.
+All are fitted on the train people that the detectors never saw.
 """
 
 import collections
 import dataclasses
 import functools
+import hashlib
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from bodyseg.core.storage import PathLike, model_file
+from bodyseg.core.storage import PathLike
+from bodyseg.core.threads import one_blas_thread
 from bodyseg.datasets import Person, read_people
 from bodyseg.errors import BodysegError
 from bodyseg.evaluation import measures
 from bodyseg.evaluation.occluded import write_occluded
 from bodyseg.evaluation.people import noisy_box
-from bodyseg.images import open_photo
+from bodyseg.images import Window, open_photo
+from bodyseg.learning.first_weights import FIRST_WEIGHTS
 from bodyseg.learning.holdout import is_held_out
-from bodyseg.learning.readouts import Examples, examples_for, fit_readout
-from bodyseg.likelihood.weights import FILE_NAME, Weights, read_weights, write_weights
+from bodyseg.learning.readouts import Examples, examples_of, fit_readout
+from bodyseg.likelihood.weights import FILE_NAME, Weights, load_weights, read_weights, write_weights
 from bodyseg.model.labels import LIMB_JOINTS
-from bodyseg.pipeline.observing import Subject, look_at
-from bodyseg.pipeline.person import infer
+from bodyseg.pipeline.observing import Subject, look_at, models_hash
+from bodyseg.pipeline.person import infer, sample
+from bodyseg.readout.keypoints import modes_and_samples
 from bodyseg.readout.linear import Features, Readout
 from bodyseg.result import Result
-from bodyseg.settings import Settings, make_settings
+from bodyseg.settings import Settings, holds_models, make_settings
 from bodyseg.workers import Workers
 
+# Shorter chains than the presets', but for `fast`, whose few samples are part of its calibration.
 # The paper's weights are fitted on rendered labels: with a cut for each step it would take hours.
 CONFIGURATIONS = {
-    "generative": make_settings(network=False, detector=False, chains=4, warmup=1000),
-    "parts": make_settings(network=False, chains=4, warmup=1000),
-    "network": make_settings(),
-    "paper": make_settings("paper", likelihood="rendered", chains=4),
+    "generative": make_settings(network=False, detector=False, chains=4, warmup=1500),
+    "parts": make_settings(network=False, chains=4, warmup=1500),
+    "paper": make_settings("paper", likelihood="rendered", steps=2500),
+    "network": make_settings(warmup=40, steps=150),
+    "small": make_settings("fast"),
 }
 LEAST_PEOPLE = 10
-OCCLUDED_ONE_IN = 4
+OCCLUDED_ONE_IN = 3
 BATCH = 48
 PROBE = 0.35  # each trial multiplies or divides every weight by exp(PROBE)
 BOX_NOISE = 0.03  # for every third person, since users' boxes are loose
-TEMPERATURES = (0.8, 1.1, 1.5)
-_OWN = ["doubt", "colour", "skin", "outline", "seams", "box", "area", "outside", "occluder"]
-_OWN += ["smoothness", "class_sharpness", "cut_colour"]
+CIRCLE = 0.9  # the share of the samples, and so of the true joints, in the circles that count
+TEMPERATURES = (0.75, 1.0, 1.35)  # the factors that one round of calibration tries
+CALIBRATION_ROUNDS = 3
+_OWN = ["doubt", "apart", "smoothness", "class_sharpness", "cut_colour"]
+_RENDERED = ["colour", "skin", "outline", "seams", "box", "area", "outside", "occluder"]
 
 
 def fit_weights(
-    data: PathLike, out: PathLike, *, rounds: int = 20, jobs: int | None = None
+    data: PathLike, out: PathLike, *, rounds: int = 6, jobs: int | None = None, afresh: bool = False
 ) -> None:
-    """Write weights.json to `out`, for the models there and, failing those, the shipped ones."""
+    """Write weights.json to `out`, for the models there and, failing those, the shipped ones.
+
+    Run again after an interruption, it keeps the configurations that were finished.
+
+    Parameters
+    ----------
+    rounds : of tuning, for each configuration.
+    afresh : start from `FIRST_WEIGHTS`, and not from the weights in `out` or the shipped ones.
+    """
     people = [person for person in read_people(data, "train") if is_held_out(person)]
     if len(people) < LEAST_PEOPLE:
         raise BodysegError(
@@ -58,14 +74,21 @@ def fit_weights(
             f"and the weights need {LEAST_PEOPLE}"
         )
     Path(out).mkdir(parents=True, exist_ok=True)
-    fitted = dict(read_weights(model_file(FILE_NAME, out)))
-    write_weights(Path(out) / FILE_NAME, fitted)
+    priors, fitted = out if holds_models(out) else None, {}
     with tempfile.TemporaryDirectory() as scratch:
-        people += occluded_copies(people, Path(scratch))
+        copies = occluded_copies(people, Path(scratch))
         for name, settings in CONFIGURATIONS.items():
-            settings = dataclasses.replace(settings, priors=out, threads=1)
-            fitted[name] = Fitter(people, settings, Workers(jobs)).fit(fitted[name], rounds)
-            write_weights(Path(out) / FILE_NAME, fitted)
+            settings = dataclasses.replace(settings, priors=priors, threads=1)
+            first = FIRST_WEIGHTS[name] if afresh else load_weights(name, priors)
+            recipe = repr((models_hash(settings), [p.id for p in people], first, rounds))
+            done = Path(out) / f".weights-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.json"
+            if not done.exists():
+                fitter = Fitter(people, settings, Workers(jobs), copies)
+                write_weights(done, {name: fitter.fit(first, rounds)})
+            fitted[name] = read_weights(done)[name]
+    write_weights(Path(out) / FILE_NAME, fitted)
+    for done in Path(out).glob(".weights-*.json"):
+        done.unlink()
 
 
 def occluded_copies(people: Sequence[Person], folder: Path) -> list[Person]:
@@ -78,21 +101,29 @@ def occluded_copies(people: Sequence[Person], folder: Path) -> list[Person]:
 class Fitter:
     """Fits one configuration."""
 
-    def __init__(self, people: Sequence[Person], settings: Settings, workers: Workers) -> None:
+    def __init__(
+        self,
+        people: Sequence[Person],
+        settings: Settings,
+        workers: Workers,
+        copies: Sequence[Person] = (),
+    ) -> None:
         # Colour and edges alone find upright people; the others would mostly add noise.
-        keep = (p.upright or settings.network or i % 5 == 0 for i, p in enumerate(people))
-        self.people = [person for person, kept in zip(people, keep, strict=True) if kept]
+        kept = [p for i, p in enumerate(people) if p.upright or settings.network or i % 5 == 0]
+        originals = {person.id: person for person in people}
+        self.people = [*kept, *copies]
+        self.uncovered = [None] * len(kept) + [originals[copy.id] for copy in copies]
+        self.posed = [person for person in people if person.labelled_by_people("keypoints")]
         self.settings, self.workers = settings, workers
 
     def fit(self, weights: Weights, rounds: int) -> Weights:
-        weights = self.tune(self.fit_readouts(weights), rounds)
-        if self.settings.network:
-            weights = self.calibrate(weights)
-        return self.fit_readouts(self.fit_readouts(weights))
+        # Later read-outs feed on earlier ones, so those are roughed out on a part of the people.
+        weights = self.fit_readouts(self.fit_readouts(weights, every=5), every=3)
+        return self.fit_readouts(self.calibrate(self.tune(weights, rounds)))
 
     def tune(self, weights: Weights, rounds: int, seed: int = 0) -> Weights:
         """Climb the measures by simultaneous perturbation: each person probes one direction."""
-        generator, names = np.random.default_rng(seed), _tunable(weights)
+        generator, names = np.random.default_rng(seed), _tunable(weights, self.settings.network)
         judges = [p for p in self.people if any(map(p.labelled_by_people, ("mask", "keypoints")))]
         for turn in range(rounds if judges else 0):
             signs = generator.choice((-1.0, 1.0), (BATCH, len(names)))
@@ -109,38 +140,41 @@ class Fitter:
         return weights
 
     def calibrate(self, weights: Weights) -> Weights:
-        """Set the temperature at which the 50% and 90% circles hold that share of the joints."""
-        people = [person for person in self.people if person.labelled_by_people("keypoints")]
-        if not people:
-            return weights
-        options = [
-            dataclasses.replace(weights, temperature=weights.temperature * t) for t in TEMPERATURES
-        ]
-        cover = functools.partial(_coverages, self.settings, options)
-        tallies = np.sum(list(self.workers.map(cover, people, "person")), axis=0)
-        surplus = (tallies[..., 0] / tallies[..., 1] - (0.5, 0.9)).sum(axis=1)
-        factor = np.interp(0, np.maximum.accumulate(surplus), TEMPERATURES)
-        return dataclasses.replace(
-            weights, temperature=round(weights.temperature * float(factor), 3)
-        )
+        """Set the temperature at which the 90% circles hold 90% of the joints."""
+        for _ in range(CALIBRATION_ROUNDS if self.posed else 0):
+            options = [weights.temperature * factor for factor in TEMPERATURES]
+            cover = functools.partial(_coverages, self.settings, weights, options)
+            inside, placed = np.sum(list(self.workers.map(cover, self.posed, "person")), axis=0).T
+            shares = np.maximum.accumulate(inside / placed.clip(1))
+            temperature = round(float(np.interp(CIRCLE, shares, options)), 3)
+            weights = dataclasses.replace(weights, temperature=temperature)
+            if shares[0] <= CIRCLE <= shares[-1]:
+                break
+        return weights
 
-    def fit_readouts(self, weights: Weights) -> Weights:
-        """One pass over all the readouts. Later ones feed on earlier ones, so repeat it."""
+    def fit_readouts(self, weights: Weights, every: int = 1) -> Weights:
+        """One pass over all the read-outs, on one in `every` of the people if they are many."""
         batches = collections.defaultdict(list)
         collect = functools.partial(_collect, self.settings, weights)
-        for examples in self.workers.map(collect, list(enumerate(self.people)), "person"):
+        items = list(zip(range(len(self.people)), self.people, self.uncovered, strict=True))
+        every = min(every, max(len(items) // BATCH, 1))
+        for examples in self.workers.map(collect, items[::every], "person"):
             for model, batch in examples.items():
                 batches[model].append(batch)
         fitted = {model: fit_readout(model, batch) for model, batch in batches.items()}
         return dataclasses.replace(weights, readouts={**weights.readouts, **fitted})
 
 
-def _tunable(weights: Weights) -> list[tuple[str, str]]:
-    """(detector or "", weight) for each weight that is not switched off."""
-    names = [("", name) for name in _OWN if getattr(weights, name)]
-    names += [("", "slack")] * (weights.slack != 1)
+def _tunable(weights: Weights, guided: bool) -> list[tuple[str, str]]:
+    """(detector or "", weight) for each weight that is not switched off.
+
+    Beside a network, the rendered terms keep their weights: more would slow the chains' mixing,
+    which no measure of one result can see.
+    """
+    names = [("", name) for name in _OWN + _RENDERED * (not guided) if getattr(weights, name)]
     for detector, trust in weights.trust.items():
-        names += [(detector, name) for name, value in vars(trust).items() if value]
+        tuned = ["keypoints"] if guided else ["keypoints", "figure", "occluder"]
+        names += [(detector, name) for name in tuned if getattr(trust, name)]
     return names
 
 
@@ -159,6 +193,7 @@ def _look(person: Person, settings: Settings, seed: int) -> Subject:
     return look_at(photo, photo.check_box(noisy_box(person, noise, seed)), settings)
 
 
+@one_blas_thread
 def _compare(settings: Settings, seed: int, trial: tuple[Person, list[Weights]]) -> float:
     person, pair = trial
     subject = _look(person, settings, seed)
@@ -189,27 +224,31 @@ def _merit(result: Result, person: Person) -> float:
     return merit
 
 
-def _coverages(settings: Settings, options: list[Weights], person: Person) -> np.ndarray:
-    """(options, circles, 2) true joints inside each circle, and joints placed."""
+@one_blas_thread
+def _coverages(
+    settings: Settings, weights: Weights, temperatures: list[float], person: Person
+) -> np.ndarray:
+    """(temperatures, 2) true joints inside their circles, and joints placed."""
     assert person.keypoints is not None
     subject, tallies = _look(person, settings, 0), []
-    for weights in options:
-        result = infer(subject, settings, 0, weights)
-        for mass in (0.5, 0.9):
-            radii = measures.circle_radii(result.keypoints, result.keypoint_samples, mass)
-            tallies.append(measures.coverage(result.keypoints, radii, person.keypoints))
-    return np.reshape(tallies, (len(options), 2, 2))
+    window = Window(*subject.origin.window, *subject.observation.shape[::-1])  # type: ignore[call-arg]
+    for temperature in temperatures:
+        trial = dataclasses.replace(weights, temperature=temperature)
+        found = modes_and_samples(sample(subject, settings, 0, trial)[1], subject.observation.size)
+        modes, samples = map(window.to_photo, found)
+        radii = measures.circle_radii(modes, samples, CIRCLE)
+        tallies.append(measures.coverage(modes, radii, person.keypoints)[:, 0])
+    return np.array(tallies)
 
 
-def _collect(settings: Settings, weights: Weights, item: tuple[int, Person]) -> dict[str, Examples]:
-    seed, person = item
+@one_blas_thread
+def _collect(
+    settings: Settings, weights: Weights, item: tuple[int, Person, Person | None]
+) -> dict[str, Examples]:
+    seed, person, uncovered = item
     seen: dict[str, Features] = {}
     readout = Readout(
         weights.readouts, lambda model, features: seen.update({model: dict(features)})
     )
-    window = infer(_look(person, settings, seed), settings, seed, weights, readout).maps.window
-    generator = np.random.default_rng(seed)
-    examples = {
-        m: examples_for(m, features, person, window, generator) for m, features in seen.items()
-    }
-    return {model: batch for model, batch in examples.items() if batch is not None}
+    result = infer(_look(person, settings, seed), settings, seed, weights, readout)
+    return examples_of(result, seen, person, np.random.default_rng(seed), uncovered)

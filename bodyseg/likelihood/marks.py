@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bodyseg.core.jit import inner_kernel
+from bodyseg.model.labels import Keypoint
 from bodyseg.model.scene import Field, Stage
 from bodyseg.model.shapes import ABSENT, Slot, bounds_of
-from bodyseg.model.skeleton import JOINT_OF_KEYPOINT
+from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, MIRRORED_JOINT
 
 # How far a side strays from the body, as a share of the box's size: in a tight box, a loose one,
 # and now and then by much more, when a bag sticks out or a table hides the legs.
@@ -22,28 +23,62 @@ class Marks(NamedTuple):
 
     heat: np.ndarray  # (19, h, w) over the stage; (19, 0, 0) with no keypoint maps
     off_map: np.ndarray  # (19,) the score of a keypoint beyond the stage
-    viewpoint: np.ndarray  # (8,)
+    held: np.ndarray  # (19,) bool: the keypoints that the user placed, which never move
+    viewpoint: np.ndarray  # (8,); minus infinity for those that a hint rules out
     box: np.ndarray  # (2, 4): the box, and whether each of its sides lies on the photo's frame
     box_weight: float
+    apart: float  # what it costs to put both knees, or both ankles, in one place
+    apart_reach: float  # in pixels: the distance at which that cost ends
+
+
+@inner_kernel
+def heat_at(marks: Marks, stage: Stage, keypoint: int, x: float, y: float) -> float:
+    """The score of one keypoint lying at a point."""
+    _, height, width = marks.heat.shape
+    x, y = x / stage.width, y / stage.height
+    if not (height and 0 <= x < 1 and 0 <= y < 1):
+        return marks.off_map[keypoint]
+    x, y = max(x * width - 0.5, 0.0), max(y * height - 0.5, 0.0)
+    left, top, heat = np.uint64(x), np.uint64(y), marks.heat[keypoint]
+    right, bottom = np.uint64(min(x + 1, width - 1)), np.uint64(min(y + 1, height - 1))
+    upper = heat[top, left] + (x - left) * (heat[top, right] - heat[top, left])
+    lower = heat[bottom, left] + (x - left) * (heat[bottom, right] - heat[bottom, left])
+    return upper + (y - top) * (lower - upper)
+
+
+@inner_kernel
+def apartness(marks: Marks, keypoint: int, dx: float, dy: float) -> float:
+    """The score of a keypoint lying this far from its twin.
+
+    Each map is made without regard to the other, so two that are unsure which leg is which would
+    often choose the same one.
+    """
+    if not Keypoint.LEFT_KNEE.value <= keypoint <= Keypoint.RIGHT_ANKLE.value:
+        return 0.0
+    return -marks.apart * min(max(2 - 2 * (dx * dx + dy * dy) / marks.apart_reach**2, 0.0), 1.0)
 
 
 @inner_kernel
 def keypoint_score(marks: Marks, stage: Stage, state: np.ndarray) -> float:
     score = marks.viewpoint[int(state[Field.VIEWPOINT.value])]
-    count, height, width = marks.heat.shape
-    for keypoint in range(count if height else 0):
+    for keypoint in range(len(JOINT_OF_KEYPOINT)):
         joint = JOINT_OF_KEYPOINT[keypoint]
-        x, y = state[2 * joint] / stage.width, state[2 * joint + 1] / stage.height
-        if not (0 <= x < 1 and 0 <= y < 1):
-            score += marks.off_map[keypoint]
-            continue
-        x, y = max(x * width - 0.5, 0.0), max(y * height - 0.5, 0.0)
-        left, top, heat = int(x), int(y), marks.heat[keypoint]
-        right, bottom = min(left + 1, width - 1), min(top + 1, height - 1)
-        upper = heat[top, left] + (x - left) * (heat[top, right] - heat[top, left])
-        lower = heat[bottom, left] + (x - left) * (heat[bottom, right] - heat[bottom, left])
-        score += upper + (y - top) * (lower - upper)
+        x, y, twin = state[2 * joint], state[2 * joint + 1], 2 * MIRRORED_JOINT[joint]
+        score += heat_at(marks, stage, keypoint, x, y)
+        score += 0.5 * apartness(marks, keypoint, x - state[twin], y - state[twin + 1])
     return score
+
+
+@inner_kernel
+def keeps_held(marks: Marks, state: np.ndarray, proposal: np.ndarray) -> bool:
+    """Whether a proposal leaves the placed keypoints alone. Undoes any rounding in them."""
+    for keypoint in range(len(JOINT_OF_KEYPOINT)):
+        joint = JOINT_OF_KEYPOINT[keypoint]
+        for index in range(2 * joint, 2 * joint + 2 * marks.held[keypoint]):
+            if not abs(proposal[index] - state[index]) < 1e-7:
+                return False
+            proposal[index] = state[index]
+    return True
 
 
 @inner_kernel

@@ -1,4 +1,4 @@
-"""Everything seen about one person, and the weighted arrays that the likelihood reads."""
+"""Everything seen about one person."""
 
 import functools
 from collections.abc import Iterator, Mapping
@@ -6,21 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bodyseg.detectors.evidence import USUAL_OCCLUSION, Evidence
-from bodyseg.grids import Shape, resample, softmax
+from bodyseg.detectors.evidence import Evidence
+from bodyseg.grids import Shape, resample
 from bodyseg.hints import NO_HINTS, Hints
-from bodyseg.likelihood.canvas import UNSEEN, Grid, Plane, boundary_weights, count_logs
-from bodyseg.likelihood.colours import colour_bins, find_palette, palette_indices, to_lab
-from bodyseg.likelihood.marks import Marks
-from bodyseg.likelihood.weights import Weights
-from bodyseg.model.labels import VIEWPOINTS, Box, Keypoint
+from bodyseg.likelihood.colours import colour_bins, find_palette, to_lab
+from bodyseg.model.labels import Box
 
 REFERENCE_SIZE = 64  # per-pixel weights hold when the box's longer side has this many pixels
-HALF_CONTRAST = 12.0  # the Lab difference that counts as half an edge
+FRAME_REACH = 0.015  # a side this share of the box's size from the frame is on it
 BOX_RAMP = 0.05  # a pixel this share of the box's size beyond it is wholly outside
-HEAT_FLOOR = 0.01  # the share of a keypoint map that is spread evenly, in case it is wrong
-MAX_HEAT_SIZE = 96
-DOUBT_SIZE = 10  # cells along the box's longer side, for a smeared keypoint map
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +53,12 @@ class Observation:
     def size(self) -> float:
         x0, y0, x1, y1 = self.bounds
         return max(x1 - x0, y1 - y0)
+
+    @property
+    def on_frame(self) -> np.ndarray:
+        """(4,) bool: whether each side of the box lies on the photo's frame."""
+        frame = (0, 0, self.shape[1], self.shape[0])
+        return np.abs(np.subtract(self.bounds, frame)) < FRAME_REACH * self.size
 
     @property
     def is_guided(self) -> bool:
@@ -100,79 +100,3 @@ class Observation:
             for at, low, high in ((ys, y0, y1), (xs, x0, x1))
         )
         return np.maximum(rows[:, None], columns)
-
-
-def make_grid(observation: Observation, weights: Weights, size: float) -> Grid:
-    """The pixel terms on a grid where the box's longer side has `size` pixels.
-
-    The weights are scaled so that the picture counts for as much on every grid.
-    """
-    shape = observation.shape_at(size)
-    per_length = REFERENCE_SIZE / size
-    per_area = per_length**2 / weights.temperature
-    lab = resample(observation.lab, shape)
-    colours = palette_indices(lab, observation.palette)
-
-    planes = np.zeros((Plane.END, *shape), np.float32)
-    classes, limbs = planes[Plane.CLOTHING : Plane.OCCLUDER], planes[Plane.LIMBS : Plane.RIGHT_EDGE]
-    if weights.skin:
-        classes += weights.skin * resample(observation.class_colours, shape)
-    classes -= weights.area + weights.outside * observation.outside_box(shape)
-    planes[Plane.OCCLUDER] = -weights.occluder
-    for name, target in {"figure": classes, "clothing": classes, "limbs": limbs}.items():
-        for detector, scores in observation.maps(name):
-            trust = getattr(weights.trust_in(detector), name)
-            target += trust * _tamed(name, resample(scores, shape))
-    for detector, odds in observation.maps("occluder"):
-        lean = _tamed("occluder", resample(odds, shape) - USUAL_OCCLUSION)
-        lean *= weights.trust_in(detector).occluder
-        # Only costs: with a reward for being hidden, the body would swell behind the occluder.
-        classes -= np.maximum(lean, 0)
-        planes[Plane.HIDDEN] += np.minimum(lean, 0)
-    planes *= per_area
-
-    pairs = (lab[:, :, 1:] - lab[:, :, :-1], lab[:, 1:] - lab[:, :-1])
-    edges = (planes[Plane.RIGHT_EDGE, :, :-1], planes[Plane.LOWER_EDGE, :-1])
-    for difference, edge in zip(pairs, edges, strict=True):
-        contrast = np.sqrt(np.square(difference).sum(axis=0))
-        edge[:] = contrast / (contrast + HALF_CONTRAST) - weights.edge_bar
-        edge *= per_length / weights.temperature
-    if observation.covered is not None:
-        covered = resample(observation.covered, shape) > 0.5
-        colours[covered], planes[:, covered] = UNSEEN, 0
-    logs = count_logs(colours.size, weights.colour * per_area)
-    return Grid(colours, planes, boundary_weights(weights.outline, weights.seams), logs)
-
-
-def _tamed(name: str, scores: np.ndarray) -> np.ndarray:
-    """Limit what one pixel can say, since a body of simple shapes never fits every pixel."""
-    if name in ("clothing", "limbs"):
-        return np.maximum(scores - scores.max(axis=0), -4)
-    return np.clip(scores, -4, 4)
-
-
-def make_marks(observation: Observation, weights: Weights) -> Marks:
-    heat_maps = dict(observation.maps("keypoints"))
-    shape = max((scores.shape[1:] for scores in heat_maps.values()), default=(0, 0))
-    if max(shape) > MAX_HEAT_SIZE:
-        shape = tuple(max(side * MAX_HEAT_SIZE // max(shape), 1) for side in shape)
-    heat, off_map = np.zeros((len(Keypoint), *shape), np.float32), np.zeros(len(Keypoint))
-    for detector, scores in heat_maps.items():
-        scores = resample(scores, shape)
-        chances = softmax(weights.trust_in(detector).keypoints * scores, axis=(1, 2))
-        if weights.doubt:
-            coarse = resample(softmax(scores, axis=(1, 2)), observation.shape_at(DOUBT_SIZE), 1.5)
-            chances += weights.doubt / (1 + weights.doubt) * (resample(coarse, shape) - chances)
-        relative = chances * heat[0].size + HEAT_FLOOR
-        heat += np.log(relative) / weights.temperature
-        # A flat map says that the joint may not be in the picture at all.
-        off_map += np.log(np.median(relative[:, ::4, ::4], axis=(1, 2))) / weights.temperature
-    viewpoint = np.zeros(len(VIEWPOINTS))
-    for detector, scores in observation.maps("viewpoint"):
-        viewpoint += weights.trust_in(detector).viewpoint / weights.temperature * scores
-
-    box = np.array(observation.bounds, float)
-    to_frame = np.abs(box - (0, 0, observation.shape[1], observation.shape[0]))
-    on_frame = to_frame < 0.015 * observation.size
-    box_weight = weights.box / weights.temperature if observation.box else 0.0
-    return Marks(heat, off_map, viewpoint, np.array([box, on_frame]), float(box_weight))

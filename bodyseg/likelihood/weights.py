@@ -32,6 +32,7 @@ class Trust:
     clothing: float = 0.02
     limbs: float = 0.03
     viewpoint: float = 1.0
+    in_picture: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,12 @@ class Weights:
     Attributes
     ----------
     temperature : divides every term of the log-likelihood, and never the prior.
-    softening : further divides the terms that need the body's shapes. The samples are drawn
-        with it, so that their spread is honest; the search for a close fit runs without.
+    softening : further divides the terms that need the body's shapes. The samples are drawn with
+        both, so that their spread is honest. Cold runs, which look for a close fit, use neither.
     slack : widens the prior over joints. A network's keypoint maps have learned what poses are
         likely, and the prior at its own width would count that twice.
     doubt : the odds that a keypoint map is only roughly right, and is better smeared.
+    apart : the cost of putting both knees, or both ankles, in one place.
     colour, skin : per pixel, of colour homogeneity and of the learned colours of each class.
     outline, seams : of edges around the body, and between its classes of clothing.
     edge_bar : the contrast, from 0 to 1, above which an edge speaks for a boundary.
@@ -61,6 +63,7 @@ class Weights:
     softening: float = 1.0
     slack: float = 1.0
     doubt: float = 0.0
+    apart: float = 0.0
     colour: float = 0.25
     skin: float = 0.125
     outline: float = 1.5

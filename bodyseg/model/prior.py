@@ -23,6 +23,7 @@ from bodyseg.model.labels import VIEWPOINTS
 from bodyseg.model.layout import STATE_NAMES, places_of, require, stored_array, stored_names
 from bodyseg.model.models import MODELS
 from bodyseg.model.scene import MAX_BANDS, SHAPE_SIZE, STATE_SIZE, Field, Scene, Stage
+from bodyseg.model.split import Split, split_of
 
 FORMAT, VERSION = "pose prior", 2
 MOST_COMPONENTS = 256  # for each viewpoint, once the blocks are multiplied out
@@ -33,7 +34,7 @@ class Block(NamedTuple):
     """A mixture for each viewpoint over some coordinates, independent of the other blocks."""
 
     coordinates: np.ndarray  # (d,)
-    weights: np.ndarray  # (8, k), each row summing to 1
+    weights: np.ndarray  # (8, k), each row summing to 1 where the viewpoints are as likely
     means: np.ndarray  # (8, k, d)
     covariances: np.ndarray  # (8, k, d, d)
 
@@ -58,6 +59,10 @@ class Prior:
             precision[..., rows, columns] = np.linalg.inv(block.covariances)[:, choice]
         self.mixture = Mixture(np.log(self.weights) + log_norm, mean, covariance, precision, polar)
         self._roots: dict[tuple[int, int], np.ndarray] = {}
+
+    @functools.cached_property
+    def split(self) -> Split:
+        return split_of(self.mixture)
 
     def save(self, path: PathLike) -> None:
         arrays = {"polar": np.array(self.mixture.polar), "blocks": np.array(len(self.blocks))}
@@ -100,18 +105,6 @@ class Prior:
                 self._roots[component] = np.linalg.cholesky(covariance)
             residual[2:] = spread * self._roots[component] @ generator.normal(size=SHAPE_SIZE - 2)
         return from_residual(residual, self.mixture.mean[component], self.mixture.polar, state)
-
-
-@functools.lru_cache(maxsize=4)
-def loosened(prior: Prior, slack: float) -> Prior:
-    """The prior with the joints' standard deviations multiplied by `slack`."""
-    if slack == 1:
-        return prior
-    blocks = []
-    for block in prior.blocks:
-        factors = np.where(block.coordinates < Field.LOG_RADII, slack, 1.0)
-        blocks.append(block._replace(covariances=block.covariances * np.outer(factors, factors)))
-    return Prior(blocks, prior.mixture.polar)
 
 
 def view_index(viewpoint: int) -> int:

@@ -17,9 +17,9 @@ from bodyseg.sampling.posterior import Posterior
 from bodyseg.sampling.trace import Trace
 
 POSE_SAMPLES = 512
-COOLING = 0.5
-BANDWIDTH = 0.07  # of the mode's kernel, as a share of the box's longer side
-MODE_STARTS = 16
+TWIN_PULL = 0.5  # how much a sample must also agree on the twin to count
+BANDWIDTH = 0.05  # of the mode's kernel, as a share of the box's longer side
+MODE_STARTS = 24
 
 
 def _own_parts() -> np.ndarray:
@@ -64,8 +64,7 @@ def read_pose(
 ) -> Pose:
     """The keypoints and their samples. `drawn` holds the renderings of the `shown` states."""
     observation = posterior.observation
-    samples = keypoints_of(trace.thinned(POSE_SAMPLES))
-    modes = keypoint_modes(samples, observation, posterior.marks.heat)
+    modes, samples = modes_and_samples(trace, observation.size)
     visible = visibility(observation, shown, drawn, probability, readout)
     visible *= ((modes >= 0) & (modes < observation.shape[::-1])).all(axis=1)
     # The chains hold placed joints still, but the records and the way back round them.
@@ -76,29 +75,34 @@ def read_pose(
     return Pose(np.column_stack([modes, visible]), samples)
 
 
-def keypoint_modes(samples: np.ndarray, observation: Observation, heat: np.ndarray) -> np.ndarray:
-    """(19, 2) the densest place of each keypoint's samples, by mean shift.
+def modes_and_samples(trace: Trace, size: float) -> tuple[np.ndarray, np.ndarray]:
+    """The (19, 2) keypoints and their (n, 19, 2) samples, in the picture's pixels."""
+    samples, sharpest = keypoints_of(trace.thinned(POSE_SAMPLES)), trace.sharpest
+    closest = keypoints_of(sharpest.thinned(POSE_SAMPLES)) if sharpest.cold else samples
+    return keypoint_modes(closest, size), samples
 
-    A mean would fall between two modes, where the joint cannot be. The calibrated posterior is
-    warmer than the most accurate one, so samples are reweighted by their keypoint's own `heat`.
+
+def keypoint_modes(samples: np.ndarray, size: float) -> np.ndarray:
+    """(19, 2) the densest place of each keypoint's samples, by mean shift; `size` is the box's.
+
+    A mean would fall between two modes, where the joint cannot be.
     """
     xs, ys = np.ascontiguousarray(samples.T, np.float32)  # (19, n) each
-    sharpness = np.float32(-0.5 / (BANDWIDTH * observation.size) ** 2)
-    log_weights = np.zeros_like(xs)
-    if heat.size:
-        cells = _cells(samples / observation.shape[::-1], heat.shape[1:])
-        log_weights = COOLING * heat[np.arange(len(heat)), *cells].T
-        log_weights -= log_weights.max(axis=1, keepdims=True)
+    sharpness = np.float32(-0.5 / (BANDWIDTH * size) ** 2)
 
     def pull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         distances = (xs[:, None] - x[..., None]) ** 2 + (ys[:, None] - y[..., None]) ** 2
-        return np.exp(np.maximum(sharpness * distances + log_weights[:, None], -30))
+        return np.exp(np.maximum(sharpness * distances, -30))
 
     every = max(len(samples) // MODE_STARTS, 1)
-    best = every * pull(xs[:, ::every], ys[:, ::every]).sum(axis=2).argmax(axis=1, keepdims=True)
+    near = pull(xs[:, ::every], ys[:, ::every])
+    # Twins start from one sample. Apart, each could take the same foot, as no sample does.
+    together = (near * near[MIRRORED_KEYPOINT]).sum(axis=2)
+    best = every * together.argmax(axis=1, keepdims=True)
     x, y = np.take_along_axis(xs, best, 1), np.take_along_axis(ys, best, 1)
     for _ in range(3):
         near = pull(x, y)[:, 0]
+        near *= near[MIRRORED_KEYPOINT] ** TWIN_PULL
         near /= near.sum(axis=1, keepdims=True)
         x, y = (near * xs).sum(axis=1, keepdims=True), (near * ys).sum(axis=1, keepdims=True)
     return np.hstack([x, y]).astype(float)

@@ -24,6 +24,8 @@ def viewpoint_probabilities(
     Given a body, the viewpoint's posterior needs no sampling: it is the prior's density of that
     body times the detectors' scores. This is far steadier than counting visits.
     """
+    if observation.hints.viewpoint is not None:
+        return 1.0 * np.equal(VIEWPOINTS, observation.hints.viewpoint)
     count = min(CONDITIONED_PER_CHAIN * len(trace.samples.records), MOST_CONDITIONED)
     fits = _log_fits(prior.mixture, trace.thinned(count))
     relative = np.log(softmax(fits, axis=(1, 2)).sum(axis=2))

@@ -1,14 +1,15 @@
 """One chain: its walker, and running it at a level."""
 
+import functools
 from collections.abc import Collection
 
 import numpy as np
 
 from bodyseg.likelihood.canvas import Canvas
-from bodyseg.likelihood.terms import TERMS
+from bodyseg.likelihood.terms import TERMS, Term
 from bodyseg.model.scene import SHAPE_SIZE, STATE_SIZE
 from bodyseg.model.shapes import SHAPE, SLOTS
-from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, Joint
+from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, Joint
 from bodyseg.sampling.metropolis import (
     NOW,
     Column,
@@ -16,15 +17,19 @@ from bodyseg.sampling.metropolis import (
     Walker,
     adopt_draft,
     begin,
-    run_cut,
     run_rendered,
 )
 from bodyseg.sampling.moves.prior_draw import WORK_SHAPE
-from bodyseg.sampling.moves.table import FIRST_STEPS, SHARES, Move
-from bodyseg.sampling.posterior import Level, Posterior
+from bodyseg.sampling.moves.table import COLD_SHARES, FIRST_STEPS, SOFT_SHARES, Move
+from bodyseg.sampling.posterior import Level, Posterior, Scorer
 from bodyseg.sampling.records import ROW_SIZE
+from bodyseg.sampling.running import note_steps
+from bodyseg.sampling.slow import run_slowly
 
 NO_POOL = np.empty((0, 2 * JOINTS))
+# Steps between returns to Python, where Ctrl-C is noticed.
+COMPILED_STRETCH, SLOW_STRETCH = 4096, 32
+EXCURSION, SWEEPING_EXCURSION = 100, 8  # its steps, which go much further where there are sweeps
 
 
 class Chain:
@@ -52,7 +57,7 @@ class Chain:
             work=np.zeros(WORK_SHAPE),
             stream=stream,
         )
-        self._size: float | None = None
+        self._scorer: Scorer | None = None
 
     @property
     def state(self) -> np.ndarray:
@@ -71,10 +76,14 @@ class Chain:
         """Begin a level, with points drawn at the one before. Call `place` next."""
         self._target = self.posterior.target(level)
         self._guides = self.posterior.guides(level, previous)
-        self._scorer = self.posterior.scorer(level.size)
-        if level.size != self._size:
-            blank, self.walker.terms[NOW] = self._scorer.blank
-            self._canvas, self._size = Canvas(*(array.copy() for array in blank)), level.size
+        scorer = self.posterior.scorer(level.size, level.cold)
+        if scorer is not self._scorer:
+            blank, self.walker.terms[NOW] = scorer.blank
+            self._canvas = Canvas(*(array.copy() for array in blank))
+            self._scorer, self._cutter = scorer, scorer.cutter
+        if self._cutter and not level.cold:
+            self._scout = Chain(self.posterior.uncut, self.walker.stream, self._without)
+            self._scout.enter(level, previous)
         self.walker.moves[Column.CUMULATIVE_SHARE] = self._shares(level).cumsum()
         self.walker.moves[Column.TRIED :] = 0
 
@@ -82,21 +91,40 @@ class Chain:
         """Jump to a state, and return its log-posterior at this level."""
         self.walker.states[NOW] = state
         begin(self._target, self.walker, self._canvas)
-        if self._scorer.cutter:
-            self._canvas.draft[:] = self._scorer.cutter.cut(self._canvas.draft)
+        if self._cutter:
+            self._canvas.draft[:] = self._cutter.cut(self._canvas.draft)
         adopt_draft(self._target.grid, self.walker, self._canvas)
+        self.walker.terms[NOW, Term.OWN] = self.posterior.own.score(self.state)
         return float(self.walker.terms[NOW].sum())
 
     def advance(self, run: Run) -> np.ndarray:
         """Take steps, and return the (n, ROW_SIZE) records of those that `run` keeps."""
         count = run.stop // run.stride - run.first // run.stride
         records = np.empty((count, ROW_SIZE), np.float32)
-        arguments = (self._target, self._guides, self.walker, self._canvas, run, records)
-        if self._scorer.cutter:
-            run_cut(self._scorer.cutter, *arguments)
-        else:
-            run_rendered(*arguments)
+        is_slow = self.posterior.is_slow
+        loop = (
+            functools.partial(run_slowly, self._cutter, self.posterior.own, self._excursion)
+            if is_slow
+            else run_rendered
+        )
+        stretch = SLOW_STRETCH if is_slow else COMPILED_STRETCH
+        for first in range(run.first, run.stop, stretch):
+            part = run._replace(first=first, stop=min(first + stretch, run.stop))
+            rest = records[first // run.stride - run.first // run.stride :]
+            loop(self._target, self._guides, self.walker, self._canvas, part, rest)
+            note_steps(part.stop - first)
         return records
+
+    def _excursion(self, state: np.ndarray) -> float:
+        """A surrogate transition: a run of reversible steps under the rendered likelihood."""
+        scout = self._scout
+        scout.walker.moves[Column.STEP] = self.walker.moves[Column.STEP]
+        before = scout.place(state)
+        steps = SWEEPING_EXCURSION if self._guides.split.mean.size else EXCURSION
+        run, records = Run(0, steps, steps + 1, False), np.empty((0, ROW_SIZE), np.float32)
+        run_rendered(scout._target, scout._guides, scout.walker, scout._canvas, run, records)
+        state[:] = scout.state
+        return before - float(scout.terms.sum())
 
     def _shares(self, level: Level) -> np.ndarray:
         guides, has_limbs = self._guides, level.parts >= FIRST_LEVEL[Joint.LEFT_KNEE]
@@ -109,7 +137,11 @@ class Chain:
             Move.KEYPOINT_MAPS: guides.spots.size,
             Move.DETECTED_POSE: guides.poses.size,
             Move.PREVIOUS_LEVEL: guides.previous.size,
+            Move.EXCURSION: self._cutter and not level.cold,
+            Move.OWN: len(self.posterior.own.moves),
         }
-        shares = SHARES.copy()
+        can_sweep = guides.split.mean.size > 0
+        useful |= dict.fromkeys((Move.SWEEP, Move.DETAILS), can_sweep and level.parts == LEVELS - 1)
+        shares = (SOFT_SHARES if can_sweep and not level.cold else COLD_SHARES).copy()
         shares[self._without + [move for move, is_useful in useful.items() if not is_useful]] = 0
         return shares

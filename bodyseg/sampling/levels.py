@@ -5,8 +5,8 @@ and can run on any number of threads with the same result.
 """
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,23 +20,26 @@ from bodyseg.sampling.metropolis import Column, Run
 from bodyseg.sampling.moves.table import Move
 from bodyseg.sampling.posterior import Level, Posterior
 from bodyseg.sampling.records import Checkpoint, LevelTrace
+from bodyseg.sampling.running import in_threads, progress_bar
 from bodyseg.sampling.starts import draw_start
 
 LADDER = (
-    Level(parts=0, size=40, population=8, share=0.02),
-    Level(parts=1, size=40, population=4, share=0.04),
-    Level(parts=2, size=40, population=2, share=0.06),
-    Level(parts=3, size=40, share=0.1),
-    Level(parts=4, size=40, share=0.12),
-    Level(parts=5, size=64, share=0.66),
+    Level(parts=0, size=40, population=8, share=0.015),
+    Level(parts=1, size=40, population=4, share=0.03),
+    Level(parts=2, size=40, population=2, share=0.045),
+    Level(parts=3, size=40, share=0.08),
+    Level(parts=4, size=40, share=0.09),
+    Level(parts=5, size=64, share=0.67),
+    Level(parts=5, size=44, share=0.07, cold=False),
 )
 # The network's maps place every part at once and carry the detail, so one coarse level serves.
-GUIDED_LADDER = (Level(parts=5, size=44),)
+GUIDED_LADDER = (Level(parts=5, size=40, cold=False),)
 
-THOROUGH_STEPS = 70_000
+THOROUGH_STEPS = 2200
 MAX_RECORDS = 8192  # samples kept over all chains
 RECORDS_PER_PARTICLE = 16  # at each level of the warm-up, and also the size of a level's pool
-LEAST_STRIDE = 4
+LEAST_STRIDE = 2
+LONG_RUN, LONG_SLOW_RUN = 100_000, 1000  # steps in all that may be worth a progress bar
 SELECTION_TEMPERATURE = 5.0  # softens the choice of particles: partial bodies can mislead
 
 
@@ -71,7 +74,7 @@ def search(posterior: Posterior, plan: Plan, seed: int | Sequence[int]) -> Searc
     """Warm the chains up from coarse to fine, then sample at the finest level."""
     _prepare(posterior, plan.ladder)
     generators = np.random.default_rng(seed).spawn(plan.chains)
-    chains = _each(plan, functools.partial(_run_chain, posterior, plan), generators)
+    chains = _each(posterior, plan, _run_chain, generators)
     *warmup, samples = (_join(levels) for levels in zip(*(c[0] for c in chains), strict=True))
     return Search(tuple(warmup), samples, _stack([checkpoint for _, checkpoint in chains]))
 
@@ -80,7 +83,7 @@ def extend(posterior: Posterior, plan: Plan, earlier: Search) -> Search:
     """Take `plan.steps` more steps, with the outcome that one longer search would have had."""
     _prepare(posterior, plan.ladder[-1:])
     starts = [Checkpoint(*row) for row in zip(*earlier.checkpoint, strict=True)]
-    chains = _each(plan, functools.partial(_sample, posterior, plan), starts)
+    chains = _each(posterior, plan._replace(warmup=0), _sample, starts)
     old, new = earlier.samples, _join([samples for samples, _ in chains])
     checkpoint = _stack([checkpoint for _, checkpoint in chains])
     kept = old.steps % _stride(int(checkpoint.taken[0]), plan.chains) == 0
@@ -113,7 +116,11 @@ def _run_chain(
         taken = np.add.outer(
             steps * np.arange(level.population), np.arange(stride, steps + 1, stride)
         )
-        levels.append(LevelTrace(*level[:2], taken.ravel(), np.concatenate(records), chain.tallies))
+        levels.append(
+            LevelTrace(
+                *level[:2], taken.ravel(), np.concatenate(records), chain.tallies, level.cold
+            )
+        )
         late = np.concatenate([rows[len(rows) // 2 :, : 2 * JOINTS] for rows in records])
         pool = late[:: -(-len(late) // RECORDS_PER_PARTICLE)].astype(float)
     (state,) = _select(chain, particles, 1, generator)
@@ -156,7 +163,7 @@ def _sample(
 
 def _stride(steps: int, chains: int) -> int:
     """A power of two that grows with the steps, so a longer run keeps a subset of the records."""
-    stride = LEAST_STRIDE if steps >= 16 * LEAST_STRIDE else 1
+    stride = LEAST_STRIDE if steps >= 64 * LEAST_STRIDE else 1
     while steps // stride * chains > MAX_RECORDS:
         stride *= 2
     return stride
@@ -165,15 +172,19 @@ def _stride(steps: int, chains: int) -> int:
 def _prepare(posterior: Posterior, ladder: Sequence[Level]) -> None:
     """Make what the chains share before threads could each make it."""
     for level in ladder:
-        posterior.scorer(level.size)
-    posterior.guides(ladder[-1], NO_POOL)
+        posterior.scorer(level.size, level.cold)
+        posterior.guides(level, NO_POOL)
 
 
-def _each(plan: Plan, task: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    if min(plan.threads, plan.chains) == 1:
-        return list(map(task, items))
-    with ThreadPoolExecutor(min(plan.threads, plan.chains)) as threads:
-        return list(threads.map(task, items))
+def _each(
+    posterior: Posterior, plan: Plan, task: Callable[..., Any], items: Sequence[Any]
+) -> list[Any]:
+    steps = len(items) * (plan.warmup + plan.steps)
+    is_long = steps > (LONG_SLOW_RUN if posterior.is_slow else LONG_RUN)
+    # The slow loop holds the GIL, so threads would only get in each other's way.
+    threads = 1 if posterior.is_slow else plan.threads
+    with progress_bar(steps) if is_long else nullcontext():
+        return in_threads(functools.partial(task, posterior, plan), items, threads)
 
 
 def _join(chains: Sequence[LevelTrace]) -> LevelTrace:

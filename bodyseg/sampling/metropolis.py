@@ -1,4 +1,4 @@
-"""One Metropolis–Hastings step, and the loops that repeat it under either likelihood.
+"""One Metropolis–Hastings step, and the compiled loop that repeats it.
 
 A step is judged in two stages. The terms that need no rendering come first, and whatever part
 of their log-ratio lies beyond ±EARLY_MARGIN is judged at once; the rest waits for the pixels.
@@ -14,8 +14,7 @@ import numpy as np
 
 from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.likelihood.canvas import Canvas, Grid, apply_draft, undo_draft
-from bodyseg.likelihood.marks import Marks, box_score, keypoint_score
-from bodyseg.likelihood.potentials import Cutter
+from bodyseg.likelihood.marks import Marks, box_score, keeps_held, keypoint_score
 from bodyseg.likelihood.terms import EARLY_TERMS, LATE_TERMS, TERMS, Term
 from bodyseg.model.density import (
     Mixture,
@@ -27,14 +26,15 @@ from bodyseg.model.density import (
     to_residual,
 )
 from bodyseg.model.renderer import Rect, changed_rect, paint
-from bodyseg.model.scene import Stage, copy_values
+from bodyseg.model.scene import STATE_SIZE, Stage, copy_values
 from bodyseg.model.shapes import SLOTS, build_shapes
-from bodyseg.randomness import choose_weighted, uniform
+from bodyseg.randomness import accept, choose_weighted
 from bodyseg.sampling.moves.context import Guides
-from bodyseg.sampling.moves.table import propose
+from bodyseg.sampling.moves.table import FIRST_STEPS, propose
 
 EARLY_MARGIN = 3.0
 TARGET_ACCEPTANCE = 0.3
+MOST_GROWTH = 50.0  # of a step size, which nothing else limits where every step is accepted
 NOW, NEXT = 0, 1
 
 
@@ -79,12 +79,6 @@ class Run(NamedTuple):
     adapt: bool
 
 
-@inner_kernel
-def accept(log_ratio: float, stream: np.ndarray) -> bool:
-    """The Metropolis rule. NaN rejects."""
-    return log_ratio >= 0 or math.log(uniform(stream)) < log_ratio
-
-
 @lean_kernel
 def begin(target: Target, walker: Walker, canvas: Canvas) -> None:
     """Score the walker's state but for its pixels, and paint it as the draft."""
@@ -114,18 +108,23 @@ def _whole(canvas: Canvas) -> Rect:
     return 0, 0, canvas.codes.shape[1], canvas.codes.shape[0]
 
 
-@lean_kernel
-def open_step(target: Target, guides: Guides, walker: Walker) -> tuple[int, float]:
-    """Propose, and judge the first stage. Returns the move and the log-ratio that is left."""
+@inner_kernel
+def pick_move(walker: Walker) -> int:
+    """Choose the next move, and make the proposal a copy of the state for it to edit."""
+    copy_values(walker.states[NOW], walker.states[NEXT])
+    return choose_weighted(walker.stream, walker.moves[Column.CUMULATIVE_SHARE.value])
+
+
+@inner_kernel
+def open_step(target: Target, walker: Walker, log_ratio: float) -> float:
+    """Judge the first stage of a proposal with this log Hastings factor; return what is left."""
     prior, stage = target.prior, target.stage
     state, proposal, change = walker.states[NOW], walker.states[NEXT], walker.terms[NEXT]
-    move = choose_weighted(walker.stream, walker.moves[Column.CUMULATIVE_SHARE.value])
-    copy_values(state, proposal)
-    step = walker.moves[Column.STEP.value, move]
-    log_ratio = propose(move, step, proposal, (prior, stage, guides), walker.work, walker.stream)
     walker.rest[NEXT] = log_setting(proposal, stage)
-    if not log_ratio + walker.rest[NEXT] > -math.inf:
-        return move, -math.inf
+    if not (
+        log_ratio + walker.rest[NEXT] > -math.inf and keeps_held(target.marks, state, proposal)
+    ):
+        return -math.inf
 
     old, new = walker.residuals[NOW], walker.residuals[NEXT]
     view, component = component_of(proposal)
@@ -135,7 +134,7 @@ def open_step(target: Target, guides: Guides, walker: Walker) -> tuple[int, floa
         gain = -0.5 * distance_change(prior.precision[view, component], old, new)
     else:
         gain = log_gaussian(prior, view, component, new)
-        gain -= log_gaussian(prior, old_view, old_component, old)
+        gain -= walker.terms[NOW, Term.PRIOR.value] - walker.rest[NOW]
     change[Term.PRIOR.value] = gain + walker.rest[NEXT] - walker.rest[NOW]
     build_shapes(proposal, stage, target.level, walker.shapes[NEXT])
     change[Term.KEYPOINTS.value] = keypoint_score(target.marks, stage, proposal)
@@ -145,10 +144,10 @@ def open_step(target: Target, guides: Guides, walker: Walker) -> tuple[int, floa
             change[term] -= walker.terms[NOW, term]
         log_ratio += change[term]
     later = min(max(log_ratio, -EARLY_MARGIN), EARLY_MARGIN)
-    return move, later if accept(log_ratio - later, walker.stream) else -math.inf
+    return later if accept(log_ratio - later, walker.stream) else -math.inf
 
 
-@lean_kernel
+@inner_kernel
 def close_step(grid: Grid, walker: Walker, canvas: Canvas, rect: Rect, log_ratio: float) -> bool:
     """Judge the second stage on the draft inside `rect`; keep the proposal or take it back."""
     changed = apply_draft(grid, canvas, rect, walker.terms[NEXT])
@@ -167,7 +166,7 @@ def close_step(grid: Grid, walker: Walker, canvas: Canvas, rect: Rect, log_ratio
     return True
 
 
-@lean_kernel
+@inner_kernel
 def note_step(
     walker: Walker, run: Run, step: int, move: int, accepted: bool, records: np.ndarray
 ) -> None:
@@ -176,14 +175,16 @@ def note_step(
     walker.moves[Column.ACCEPTED.value, move] += accepted
     if run.adapt:
         rate = 0.5 / math.sqrt(4 + walker.moves[Column.TRIED.value, move])
-        walker.moves[Column.STEP.value, move] *= math.exp(rate * (accepted - TARGET_ACCEPTANCE))
+        size = walker.moves[Column.STEP.value, move]
+        size *= math.exp(rate * (accepted - TARGET_ACCEPTANCE))
+        walker.moves[Column.STEP.value, move] = min(size, MOST_GROWTH * FIRST_STEPS[move])
     if (step + 1) % run.stride == 0:
-        row, size = records[step // run.stride - run.first // run.stride], walker.states.shape[1]
-        for index in range(size + TERMS):
-            row[index] = (
-                walker.states[NOW, index] if index < size else walker.terms[NOW, index - size]
-            )
-        row[size + TERMS], row[size + TERMS + 1] = move, accepted
+        row = records[step // run.stride - run.first // run.stride]
+        for index in range(STATE_SIZE):
+            row[index] = walker.states[NOW, index]
+        for term in range(TERMS):
+            row[STATE_SIZE + term] = walker.terms[NOW, term]
+        row[STATE_SIZE + TERMS], row[STATE_SIZE + TERMS + 1] = move, accepted
 
 
 @lean_kernel
@@ -191,37 +192,15 @@ def run_rendered(
     target: Target, guides: Guides, walker: Walker, canvas: Canvas, run: Run, records: np.ndarray
 ) -> None:
     """Score the rendered labels, repainting only where the scene changed."""
+    setting, proposal = (target.prior, target.stage, guides), walker.states[NEXT]
     for step in range(run.first, run.stop):
-        move, log_ratio = open_step(target, guides, walker)
+        move = pick_move(walker)
+        size = walker.moves[Column.STEP.value, move]
+        log_factor = propose(move, size, proposal, setting, walker.work, walker.stream)
+        log_ratio = open_step(target, walker, log_factor)
         accepted = log_ratio > -math.inf
         if accepted:
             rect = changed_rect(walker.states, walker.shapes, target.stage, canvas.codes)
             paint(walker.states[NEXT], walker.shapes[NEXT], target.stage, rect, canvas.draft)
             accepted = close_step(target.grid, walker, canvas, rect, log_ratio)
-        note_step(walker, run, step, move, accepted, records)
-
-
-def run_cut(
-    cutter: Cutter,
-    target: Target,
-    guides: Guides,
-    walker: Walker,
-    canvas: Canvas,
-    run: Run,
-    records: np.ndarray,
-) -> None:
-    """Score the labels that a cut makes of each rendering. PyMaxflow keeps this loop in Python."""
-    whole = (0, 0, canvas.codes.shape[1], canvas.codes.shape[0])
-    rendering, proposed = np.empty((2, *canvas.codes.shape), np.uint8)
-    paint(walker.states[NOW], walker.shapes[NOW], target.stage, whole, rendering)
-    for step in range(run.first, run.stop):
-        move, log_ratio = open_step(target, guides, walker)
-        accepted = log_ratio > -math.inf
-        if accepted:
-            paint(walker.states[NEXT], walker.shapes[NEXT], target.stage, whole, proposed)
-            unchanged = np.array_equal(proposed, rendering)
-            canvas.draft[:] = canvas.codes if unchanged else cutter.cut(proposed)
-            accepted = close_step(target.grid, walker, canvas, whole, log_ratio)
-        if accepted:
-            rendering[:] = proposed
         note_step(walker, run, step, move, accepted, records)

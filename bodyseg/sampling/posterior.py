@@ -1,5 +1,7 @@
 """The posterior over one person's scenes, at each level of the search."""
 
+import copy
+import dataclasses
 import functools
 from typing import NamedTuple
 
@@ -9,16 +11,21 @@ from bodyseg.detectors.parallel_edges import ORIENTATIONS, parallel_edges
 from bodyseg.grids import resample, softmax
 from bodyseg.likelihood.canvas import Canvas, Grid, blank_canvas
 from bodyseg.likelihood.colours import PALETTE_SIZE, palette_indices
-from bodyseg.likelihood.observation import Observation, make_grid, make_marks
+from bodyseg.likelihood.marks import Marks
+from bodyseg.likelihood.observation import Observation
 from bodyseg.likelihood.potentials import Cutter
+from bodyseg.likelihood.weighing import make_grid, make_marks, warm_grid, warm_marks
 from bodyseg.likelihood.weights import Weights
+from bodyseg.model.adapting import loosened, turned
 from bodyseg.model.models import MODELS, Model
-from bodyseg.model.prior import Prior, loosened
+from bodyseg.model.prior import Prior
 from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, Joint, points_from_keypoints
 from bodyseg.sampling.metropolis import Target
 from bodyseg.sampling.moves.context import Guides
+from bodyseg.sampling.own import Own
 
 SPOT_FLOOR = 0.02  # the share of keypoint-map proposals that go anywhere
+VIEW_FLOOR = 0.03  # the least chance, roughly, that a sweep tries each viewpoint
 LINE_SIZE = 48  # the box's longer side for the parallel-edge detector
 LINE_FLOOR = 0.15  # a limb of the right colour is worth a try even without edges
 LIMB_SIZES = ((0.032, 0.15), (0.048, 0.2))  # radius and length of arms and legs, in heights
@@ -39,6 +46,7 @@ class Level(NamedTuple):
     size: float  # pixels along the box's longer side
     population: int = 1  # particles that each chain carries here
     share: float = 1.0  # of the warm-up's steps
+    cold: bool = True  # whether the terms count in full, without `temperature` and `softening`
 
 
 class Scorer(NamedTuple):
@@ -56,6 +64,7 @@ class Posterior:
     ----------
     model : its wardrobe, bands and occluder apply.
     likelihood : "rendered" or "cut".
+    own : the user's terms and moves.
     """
 
     def __init__(
@@ -66,43 +75,75 @@ class Posterior:
         *,
         model: Model = MODELS["default"],
         likelihood: str = "rendered",
+        own: Own | None = None,
     ) -> None:
+        if observation.box is None:  # the chains are then only there to find the person
+            weights = dataclasses.replace(weights, temperature=1.0, softening=1.0)
         self.observation, self.weights = observation, weights
-        self.prior = loosened(prior, weights.slack)
-        self.model, self.likelihood = model, likelihood
+        self.prior = turned(loosened(prior, weights.slack), observation.turn)
+        self.model, self.likelihood, self.own = model, likelihood, own or Own()
         height, width = map(float, observation.shape)
         # A close-up's box holds a small part of the height; with no box, the person may be far off.
         smallest, largest = (0.5, 8.0) if observation.box else (0.25, 3.0)
         self.stage = model.stage(
             width, height, smallest * observation.size, largest * observation.size
         )
-        self.marks = make_marks(observation, weights)
-        self._scorers: dict[float, Scorer] = {}
+        self._cold_marks = make_marks(observation, weights)
+        self.marks = warm_marks(self._cold_marks, weights)
+        self._spots: dict[bool, np.ndarray] = {}
+        self._grids: dict[float, Grid] = {}
+        self._scorers: dict[tuple[float, bool], Scorer] = {}
 
-    def scorer(self, size: float) -> Scorer:
-        if size not in self._scorers:
-            grid = make_grid(self.observation, self.weights, size)
-            is_cut = self.likelihood == "cut"
-            cutter = Cutter(self.observation, grid.colours.shape) if is_cut else None
-            self._scorers[size] = Scorer(grid, blank_canvas(grid), cutter)
-        return self._scorers[size]
-
-    def target(self, level: Level) -> Target:
-        grid = self.scorer(level.size).grid
-        return Target(self.prior.mixture, self.stage, self.marks, grid, level.parts)
-
-    def guides(self, level: Level, previous: np.ndarray) -> Guides:
-        joints = _MOVING[level.parts]
-        return Guides(level.parts, joints, self.lines, self.spots, self.poses, previous)
+    @property
+    def is_slow(self) -> bool:
+        """Whether each step needs Python."""
+        return self.likelihood == "cut" or bool(self.own.terms or self.own.moves)
 
     @functools.cached_property
-    def spots(self) -> np.ndarray:
-        heat = self.marks.heat
+    def uncut(self) -> "Posterior":
+        """The same posterior on the rendered labels, and without the user's terms and moves."""
+        uncut = copy.copy(self)
+        uncut.likelihood, uncut.own, uncut._scorers = "rendered", Own(), {}
+        return uncut
+
+    def scorer(self, size: float, cold: bool = True) -> Scorer:
+        if size not in self._grids:
+            self._grids[size] = make_grid(self.observation, self.weights, size)
+        if (size, cold) not in self._scorers:
+            grid = self._grids[size] if cold else warm_grid(self._grids[size], self.weights)
+            is_cut = self.likelihood == "cut"
+            cutter = Cutter(self.observation, grid.colours.shape) if is_cut else None
+            self._scorers[size, cold] = Scorer(grid, blank_canvas(grid), cutter)
+        return self._scorers[size, cold]
+
+    def target(self, level: Level) -> Target:
+        marks, grid = self._marks(level.cold), self.scorer(level.size, level.cold).grid
+        return Target(self.prior.mixture, self.stage, marks, grid, level.parts)
+
+    def guides(self, level: Level, previous: np.ndarray) -> Guides:
+        found = (self.lines, self.spots(level.cold), self.poses, previous)
+        surrogate = (self.prior.split, self._marks(level.cold), self.components)
+        return Guides(level.parts, _MOVING[level.parts], *found, *surrogate)
+
+    def _marks(self, cold: bool) -> Marks:
+        return self._cold_marks if cold else self.marks
+
+    def spots(self, cold: bool = False) -> np.ndarray:
+        """(19, h, w) the running sum of each keypoint's chances over the cells."""
+        heat = self._marks(cold).heat
         if not heat.size:
             return np.empty(heat.shape)
-        chances = softmax(heat, axis=(1, 2)).reshape(len(heat), -1) + SPOT_FLOOR / heat[0].size
-        cumulative = chances.cumsum(axis=1, dtype=float)
-        return (cumulative / cumulative[:, -1:]).reshape(heat.shape)
+        if cold not in self._spots:
+            chances = softmax(heat, axis=(1, 2)).reshape(len(heat), -1) + SPOT_FLOOR / heat[0].size
+            cumulative = chances.cumsum(axis=1, dtype=float)
+            self._spots[cold] = (cumulative / cumulative[:, -1:]).reshape(heat.shape)
+        return self._spots[cold]
+
+    @functools.cached_property
+    def components(self) -> np.ndarray:
+        views = softmax(self.marks.viewpoint) + VIEW_FLOOR * np.isfinite(self.marks.viewpoint)
+        within = self.prior.weights / self.prior.weights.sum(axis=1, keepdims=True)
+        return (views[:, None] * within + 1e-9).cumsum()
 
     @functools.cached_property
     def lines(self) -> np.ndarray:

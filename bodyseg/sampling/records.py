@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.grids import softmax
 from bodyseg.likelihood.terms import TERMS, Term
 from bodyseg.model.layout import (
     FARTHEST,
@@ -17,11 +18,13 @@ from bodyseg.model.layout import (
     stored_array,
     stored_names,
 )
-from bodyseg.model.scene import POINTS_END, STATE_SIZE
+from bodyseg.model.scene import POINTS_END, STATE_SIZE, Scene
 from bodyseg.model.skeleton import LEVELS
 from bodyseg.sampling.moves.table import FIRST_STEPS, Move
 
 ROW_SIZE = STATE_SIZE + TERMS + 2
+USUAL_SPREADS = 2.0  # of the log-posterior within a chain, which chains that agree stay within
+STUCK_GAP = 30.0  # a chain this much further below the best gets 1/e of its share
 MOST_LEVELS, LARGEST_PICTURE = 64, 4096
 
 NAMES = {
@@ -48,6 +51,7 @@ class LevelTrace(NamedTuple):
     steps : (n,) how many steps each chain had taken at this level by each record.
     records : (chains, n, ROW_SIZE) float32; read it through the properties.
     tallies : (chains, 2, moves) tries and acceptances of each `Move`, over all steps.
+    cold : whether the rendered terms counted for more here than they do in the samples.
     """
 
     level: int
@@ -55,6 +59,7 @@ class LevelTrace(NamedTuple):
     steps: np.ndarray
     records: np.ndarray
     tallies: np.ndarray
+    cold: bool = False
 
     @property
     def states(self) -> np.ndarray:
@@ -78,6 +83,25 @@ class LevelTrace(NamedTuple):
     @property
     def accepted(self) -> np.ndarray:
         return self.records[..., -1] > 0
+
+    @property
+    def best(self) -> Scene:
+        """The record with the highest posterior, in the picture's pixels."""
+        return Scene(self.states.reshape(-1, STATE_SIZE)[self.log_posterior.argmax()].astype(float))
+
+    def thinned(self, most: int) -> np.ndarray:
+        """(n, STATE_SIZE) at most `most` states, spread evenly over the steps.
+
+        Chains get equal shares, but for one whose log-posterior keeps below the range that the
+        best one covers: it is stuck in a mode with little mass, and gets less.
+        """
+        (chains, length, _), scores = self.records.shape, self.log_posterior
+        means = scores.mean(axis=1, dtype=float)
+        gaps = means.max() - means - USUAL_SPREADS * scores.std(axis=1, dtype=float).mean()
+        shares = softmax(-np.fmax(gaps, 0) / STUCK_GAP)
+        count, edges = min(most, scores.size), length * np.arange(chains + 1)
+        rows = np.interp((np.arange(count) + 0.5) / count, [0, *shares.cumsum()], edges)
+        return self.states[np.divmod(rows.astype(int), length)].astype(float)
 
 
 class Checkpoint(NamedTuple):
@@ -137,6 +161,7 @@ class Reader:
             steps,
             np.concatenate(columns, axis=-1, dtype=np.float32),
             rearranged(tallies, self.moves, np.zeros(len(Move))),
+            f"cold{number}" in self.arrays and bool(self.array(f"cold{number}", (), (0, 1))),
         )
 
     def checkpoint(self) -> Checkpoint:

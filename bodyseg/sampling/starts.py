@@ -5,10 +5,18 @@ import functools
 import numpy as np
 
 from bodyseg.grids import softmax
+from bodyseg.model.adapting import rotation
 from bodyseg.model.density import from_residual
 from bodyseg.model.prior import Prior, draw_setting
 from bodyseg.model.scene import SHAPE_SIZE, Field, Scene, points_of
-from bodyseg.model.skeleton import JOINTS, Joint, points_from_keypoints
+from bodyseg.model.skeleton import (
+    IN_SUBTREE,
+    JOINT_OF_KEYPOINT,
+    JOINTS,
+    KEYPOINT_OF_JOINT,
+    Joint,
+    points_from_keypoints,
+)
 from bodyseg.sampling.posterior import Posterior
 
 START_SPREAD = 0.4  # of the prior's, for shapes drawn without a detector
@@ -28,32 +36,51 @@ def draw_start(
     bands = posterior.stage.bands
     state[Field.BAND_EDGES :][: bands - 1] = np.arange(1, bands) / bands
     prefers_maps = posterior.observation.is_guided or not len(posterior.poses)
-    if detected and posterior.spots.size and prefers_maps:
+    if detected and posterior.marks.heat.size and prefers_maps:
         _stand_on(state, _draw_points(posterior, generator), posterior, generator)
     elif detected and len(posterior.poses) and generator.random() < 0.7:
         best_first = min(generator.geometric(0.5), len(posterior.poses)) - 1
         _stand_on(state, posterior.poses[best_first].reshape(JOINTS, 2), posterior, generator)
     else:
         state = _draw_in_box(state, posterior, generator)
-    if any(posterior.observation.maps("occluder")) and posterior.stage.occluder_chance:
+    is_guided, has_map = (
+        posterior.observation.is_guided,
+        any(posterior.observation.maps("occluder")),
+    )
+    if has_map and not is_guided and posterior.stage.occluder_chance:
         _add_occluder(state, posterior, generator)
+    _obey_hints(state, posterior)
     stage = posterior.stage
     limits = np.log([stage.min_scale, stage.max_scale]) + np.array([1e-6, -1e-6])
     state[Field.LOG_SCALE] = np.clip(state[Field.LOG_SCALE], *limits)
     return state
 
 
+def _obey_hints(state: np.ndarray, posterior: Posterior) -> None:
+    """Take each placed joint to its place, parents first, with all that hangs from it."""
+    placed, points = posterior.observation.hints.joints, points_of(state)
+    for joint in np.sort(JOINT_OF_KEYPOINT[posterior.marks.held]):
+        place = placed[KEYPOINT_OF_JOINT[joint]]
+        points[IN_SUBTREE[joint]] += place - points[joint]
+        points[joint] = place
+
+
 def _draw_in_box(
     state: np.ndarray, posterior: Posterior, generator: np.random.Generator
 ) -> np.ndarray:
-    prior, (x0, y0, x1, y1) = posterior.prior, posterior.observation.bounds
-    weights = prior.weights * softmax(posterior.marks.viewpoint)[:, None]
+    prior, upright = posterior.prior, rotation(posterior.observation.turn)
+    # The box and the body are fitted to one another as they would be with the person upright.
+    corners = np.reshape(posterior.observation.bounds, (2, 2)) @ upright
+    (x0, y0), (x1, y1) = np.sort(corners, axis=0)
+    weights = prior.weights / prior.weights.sum(axis=1, keepdims=True)
+    weights *= np.exp(posterior.marks.viewpoint - posterior.marks.viewpoint.max())[:, None]
     component = np.unravel_index(_pick(weights.cumsum(), generator), weights.shape)
     state[:2] = state[Field.LOG_SCALE] = 0
     while not prior.fill_shape(state, component, generator, START_SPREAD):  # type: ignore[arg-type]
         pass
     flesh = np.array([0.04, 0.01])
-    low, high = points_of(state).min(axis=0) - flesh, points_of(state).max(axis=0) + flesh
+    points = points_of(state) @ upright
+    low, high = points.min(axis=0) - flesh, points.max(axis=0) + flesh
     width, height = high - low
     scale, centre, top = (y1 - y0) / height, (x0 + x1) / 2, y0
     if posterior.observation.box is None:
@@ -63,7 +90,7 @@ def _draw_in_box(
     elif (x1 - x0) / width > 1.5 * scale and generator.random() < 0.7:
         # A box too wide for the body may hold only its upper part, or a body that lies down.
         scale = (x1 - x0) / width * generator.uniform(0.6, 1.0)
-    shift = np.array([centre - scale * (low[0] + high[0]) / 2, top - scale * low[1]])
+    shift = upright @ [centre - scale * (low[0] + high[0]) / 2, top - scale * low[1]]
     placed = Scene(state).transformed(scale, shift).state
     placed[Field.OCCLUDER.span] = state[Field.OCCLUDER.span]
     return placed
@@ -85,15 +112,18 @@ def _pick(cumulative: np.ndarray, generator: np.random.Generator) -> int:
 
 def _draw_points(posterior: Posterior, generator: np.random.Generator) -> np.ndarray:
     """Each keypoint drawn from its own map; NaN where the map has no clear peak."""
-    count, height, width = posterior.spots.shape
-    cumulative, heat = posterior.spots.reshape(count, -1), posterior.marks.heat.reshape(count, -1)
+    count, height, width = posterior.marks.heat.shape
+    cumulative, heat = posterior.spots().reshape(count, -1), posterior.marks.heat.reshape(count, -1)
     draws = np.array([row.searchsorted(generator.random(MAP_DRAWS)) for row in cumulative])
     drawn_heat = np.take_along_axis(heat, draws, axis=1)
     chosen = draws[np.arange(count), drawn_heat.argmax(axis=1)]
     cells = np.column_stack(np.divmod(chosen, width)[::-1]) + generator.random((count, 2))
-    points = points_from_keypoints(cells * posterior.stage[:2] / (width, height))
-    doubtful = drawn_heat.max(axis=1, keepdims=True) < SURE_SHARE * drawn_heat.max()
-    points[np.abs(points_from_keypoints(doubtful))[:, 0] > 0] = np.nan
+    keypoints, marks = cells * posterior.stage[:2] / (width, height), posterior.marks
+    peaks = drawn_heat.max(axis=1)
+    doubtful = (peaks < SURE_SHARE * peaks.max()) | (marks.off_map > 0)
+    keypoints[marks.held] = posterior.observation.hints.joints[marks.held]
+    points = points_from_keypoints(keypoints)
+    points[np.abs(points_from_keypoints((doubtful & ~marks.held)[:, None]))[:, 0] > 0] = np.nan
     return points
 
 

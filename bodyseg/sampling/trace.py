@@ -8,7 +8,6 @@ import numpy as np
 
 from bodyseg.core.storage import PathLike, load_arrays, save_arrays
 from bodyseg.errors import BodysegError
-from bodyseg.grids import softmax
 from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.model.labels import Box, Clothing, Keypoint, Part
 from bodyseg.model.layout import (
@@ -16,7 +15,7 @@ from bodyseg.model.layout import (
     Arrays,
     require,
 )
-from bodyseg.model.scene import MAX_BANDS, STATE_SIZE, Scene, Stage
+from bodyseg.model.scene import MAX_BANDS, Scene, Stage
 from bodyseg.sampling.answer import Answer
 from bodyseg.sampling.records import (
     LARGEST_PICTURE,
@@ -31,8 +30,6 @@ from bodyseg.sampling.records import (
 __all__ = ["ROW_SIZE", "Checkpoint", "LevelTrace", "Origin", "Trace", "load_trace"]
 
 FORMAT, VERSION = "trace", 2
-USUAL_SPREADS = 2.0  # of the log-posterior within a chain, which chains that agree stay within
-STUCK_GAP = 30.0  # a chain this much further below the best gets 1/e of its share
 
 
 class Origin(NamedTuple):
@@ -78,22 +75,20 @@ class Trace:
     @property
     def best(self) -> Scene:
         """The sample with the highest posterior, in the picture's pixels."""
-        states = self.samples.states.reshape(-1, STATE_SIZE)
-        return Scene(states[self.samples.log_posterior.argmax()].astype(float))
+        return self.samples.best
+
+    @property
+    def sharpest(self) -> LevelTrace:
+        """The second half of the last cold level or, if the warm-up had none, the samples."""
+        for level in reversed(self.warmup):
+            if level.cold and level.steps.size:
+                late = slice(len(level.steps) // 2, None)
+                return level._replace(steps=level.steps[late], records=level.records[:, late])
+        return self.samples
 
     def thinned(self, most: int) -> np.ndarray:
-        """(n, STATE_SIZE) at most `most` samples, spread evenly over the steps.
-
-        Chains get equal shares, but for one whose log-posterior keeps below the range that the
-        best one covers: it is stuck in a mode with little mass, and gets less.
-        """
-        states, scores = self.samples.states.reshape(-1, STATE_SIZE), self.samples.log_posterior
-        means = scores.mean(axis=1, dtype=float)
-        gaps = means.max() - means - USUAL_SPREADS * scores.std(axis=1, dtype=float).mean()
-        shares = softmax(-np.fmax(gaps, 0) / STUCK_GAP)
-        count, edges = min(most, len(states)), np.linspace(0, len(states), len(shares) + 1)
-        rows = np.interp((np.arange(count) + 0.5) / count, [0, *shares.cumsum()], edges)
-        return states[rows.astype(int)].astype(float)
+        """(n, STATE_SIZE) at most `most` samples; see `LevelTrace.thinned`."""
+        return self.samples.thinned(most)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         origin = self.origin._asdict() | {"hints": self.origin.hints.to_json()}
@@ -123,12 +118,12 @@ class Trace:
             stage, origin = _stage(about["stage"], width, height), _origin(about["origin"])
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             raise BodysegError(f"{reader.source} is damaged: in 'about', {error}") from None
-        if (answer := Answer.from_arrays(arrays)) is not None:
+        if "answer_clothing" in arrays:
             reader.array("answer_probability", (height, width), (0, 1))
             reader.array("answer_clothing", (height, width), (0, max(Clothing)), whole=True)
             reader.array("answer_parts", (height, width), (0, max(Part)), whole=True)
             reader.array("answer_keypoints", (len(Keypoint), 3), (-FARTHEST, FARTHEST))
-        scenery = (picture, covered, stage, origin, answer)
+        scenery = (picture, covered, stage, origin, Answer.from_arrays(arrays))
         return cls(tuple(warmup), samples, reader.checkpoint(), *scenery)
 
     def save(self, path: PathLike) -> None:

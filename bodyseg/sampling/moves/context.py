@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bodyseg.core.jit import inner_kernel
+from bodyseg.likelihood.marks import Marks
 from bodyseg.model.skeleton import IN_SUBTREE, JOINTS
+from bodyseg.model.split import Split
 
 
 class Guides(NamedTuple):
@@ -21,6 +23,9 @@ class Guides(NamedTuple):
     spots: np.ndarray  # (19, h, w) running sum over each keypoint's cells, ending at 1
     poses: np.ndarray  # (n, 50) points of the detectors' best poses
     previous: np.ndarray  # (n, 50) points drawn at the previous level
+    split: Split
+    marks: Marks
+    components: np.ndarray  # running sum of the chances of trying each viewpoint and component
 
 
 @inner_kernel

@@ -17,8 +17,35 @@ _JOINTS = np.concatenate([JOINT_OF_KEYPOINT, JOINT_OF_KEYPOINT[LIMB_JOINTS], _AR
 
 
 @inner_kernel
-def _cell_probability(cumulative: np.ndarray, cell: int) -> float:
-    return cumulative[cell] - (cumulative[cell - 1] if cell else 0.0)
+def chance_of(cumulative: np.ndarray, index: int) -> float:
+    return cumulative[index] - (cumulative[index - 1] if index else 0.0)
+
+
+@inner_kernel
+def draw_spot(
+    spots: np.ndarray, stage: Stage, keypoint: int, stream: np.ndarray
+) -> tuple[float, float]:
+    """A point drawn from a keypoint's map."""
+    _, height, width = spots.shape
+    row = choose_weighted(stream, spots[keypoint, :, width - 1])
+    before = spots[keypoint, row - 1, width - 1] if row else 0.0
+    cumulative = spots[keypoint, row]
+    target, column = before + uniform(stream) * (cumulative[width - 1] - before), 0
+    for index in range(width - 1):  # counting vectorises, and so beats a search
+        column += cumulative[index] <= target
+    x, y = column + uniform(stream), row + uniform(stream)
+    return x * stage.width / width, y * stage.height / height
+
+
+@inner_kernel
+def spot_density(spots: np.ndarray, stage: Stage, keypoint: int, x: float, y: float) -> float:
+    """The density of `draw_spot` at a point."""
+    _, height, width = spots.shape
+    column, row = x / stage.width * width, y / stage.height * height
+    if not (0 <= column < width and 0 <= row < height):
+        return 0.0
+    chance = chance_of(spots[keypoint].reshape(height * width), int(row) * width + int(column))
+    return chance * height * width / (stage.width * stage.height)
 
 
 @inner_kernel
@@ -28,19 +55,14 @@ def jump_to_maps(state: np.ndarray, spots: np.ndarray, stage: Stage, stream: np.
     pair = first - first % 2
     is_middle = pair in (Joint.LEFT_ELBOW.value, Joint.LEFT_KNEE.value)
     last = first + 2 if is_middle and uniform(stream) < 0.5 else first
-    _, height, width = spots.shape
     log_factor = 0.0
     for joint in range(first, last + 1, 2):
-        cumulative = spots[KEYPOINT_OF_JOINT[joint]].reshape(height * width)
-        x, y = state[2 * joint] / stage.width, state[2 * joint + 1] / stage.height
-        if not (0 <= x < 1 and 0 <= y < 1):
+        keypoint = KEYPOINT_OF_JOINT[joint]
+        old = spot_density(spots, stage, keypoint, state[2 * joint], state[2 * joint + 1])
+        if old == 0:
             return -math.inf  # no draw could bring it back there
-        old, new = int(y * height) * width + int(x * width), choose_weighted(stream, cumulative)
-        log_factor += math.log(
-            _cell_probability(cumulative, old) / _cell_probability(cumulative, new)
-        )
-        x = (new % width + uniform(stream)) * stage.width / width
-        y = (new // width + uniform(stream)) * stage.height / height
+        x, y = draw_spot(spots, stage, keypoint, stream)
+        log_factor += math.log(old / spot_density(spots, stage, keypoint, x, y))
         if joint - joint % 2 in (Joint.LEFT_WRIST.value, Joint.LEFT_ANKLE.value):
             carry_to(state, joint, x, y)
         else:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from bodyseg.core.jit import lean_kernel
+from bodyseg.core.jit import inner_kernel
 from bodyseg.model.density import Mixture
 from bodyseg.model.scene import Stage
 from bodyseg.model.skeleton import FIRST_LEVEL
@@ -14,6 +14,7 @@ from bodyseg.sampling.moves.clothing import restyle
 from bodyseg.sampling.moves.context import Guides
 from bodyseg.sampling.moves.crossover import crossover
 from bodyseg.sampling.moves.depth import relayer
+from bodyseg.sampling.moves.details import refresh
 from bodyseg.sampling.moves.edge_guided import ENDS, aim_limb
 from bodyseg.sampling.moves.exchange import exchange
 from bodyseg.sampling.moves.map_guided import jump_to_maps
@@ -21,54 +22,52 @@ from bodyseg.sampling.moves.occluder import occlude
 from bodyseg.sampling.moves.perturb import nudge_joint, shift, swing, widen, zoom
 from bodyseg.sampling.moves.pose_guided import borrow
 from bodyseg.sampling.moves.prior_draw import redraw, slide
+from bodyseg.sampling.moves.sweep import sweep
 
 
 class Move(IntEnum):
-    JOINT = 0
-    SHIFT = 1
-    SWING = 2
-    WIDTH = 3
-    ZOOM = 4
-    SLIDE = 5
-    CROSSOVER = 6
-    DEPTH = 7
-    MARGINAL = 8
-    CONDITIONAL = 9
-    VIEWPOINT = 10
-    CLOTHING = 11
-    BACKGROUND = 12
-    OCCLUDER = 13
-    PARALLEL_EDGES = 14
-    KEYPOINT_MAPS = 15
-    DETECTED_POSE = 16
-    PREVIOUS_LEVEL = 17
+    """The table of moves. Files store their names, so the order is free.
+
+    A line has the move's share of the steps in a cold search, its share where the rendered terms
+    are softened, and its first step size if it has one.
+    """
+
+    row: tuple[float, float, float]
+
+    def __new__(cls, cold_share: float, soft_share: float, first_step: float = 0.0) -> "Move":
+        move = int.__new__(cls, len(cls.__members__))
+        move._value_, move.row = int(move), (cold_share, soft_share, first_step)
+        return move
+
+    JOINT = 18, 2, 0.015
+    SHIFT = 10, 1, 0.012
+    SWING = 8, 1, 0.15
+    WIDTH = 10, 0, 0.15
+    ZOOM = 3, 0.5, 0.02
+    SLIDE = 4, 0, 0.3
+    CROSSOVER = 3, 1
+    DEPTH = 2, 0, 0.3
+    MARGINAL = 1, 0
+    CONDITIONAL = 6, 1
+    VIEWPOINT = 5, 0
+    CLOTHING = 12, 4
+    BACKGROUND = 4, 3
+    OCCLUDER = 3, 2
+    PARALLEL_EDGES = 3, 0
+    KEYPOINT_MAPS = 30, 0
+    DETECTED_POSE = 5, 0
+    PREVIOUS_LEVEL = 1, 0
+    SWEEP = 2, 60, 40
+    DETAILS = 0, 10, 0.7
+    # Only `run_slowly` makes these two.
+    EXCURSION = 200, 150  # many steps on the rendered labels, judged once on the cut ones
+    OWN = 30, 20  # the user's `moves`
 
 
-# move: (share of the steps, first step size or 0 if it has none)
-_TABLE = {
-    Move.JOINT: (18, 0.015),
-    Move.SHIFT: (10, 0.012),
-    Move.SWING: (8, 0.15),
-    Move.WIDTH: (10, 0.15),
-    Move.ZOOM: (3, 0.02),
-    Move.SLIDE: (4, 0.3),
-    Move.CROSSOVER: (3, 0),
-    Move.DEPTH: (2, 0.3),
-    Move.MARGINAL: (1, 0),
-    Move.CONDITIONAL: (6, 0),
-    Move.VIEWPOINT: (5, 0),
-    Move.CLOTHING: (12, 0),
-    Move.BACKGROUND: (4, 0),
-    Move.OCCLUDER: (3, 0),
-    Move.PARALLEL_EDGES: (3, 0),
-    Move.KEYPOINT_MAPS: (30, 0),
-    Move.DETECTED_POSE: (5, 0),
-    Move.PREVIOUS_LEVEL: (1, 0),
-}
-SHARES, FIRST_STEPS = np.array([_TABLE[move] for move in Move], float).T.copy()
+COLD_SHARES, SOFT_SHARES, FIRST_STEPS = np.array([move.row for move in Move], float).T.copy()
 
 
-@lean_kernel
+@inner_kernel
 def propose(
     move: int,
     step: float,
@@ -117,4 +116,8 @@ def propose(
     if move in (Move.DETECTED_POSE.value, Move.PREVIOUS_LEVEL.value):
         pool = guides.poses if move == Move.DETECTED_POSE.value else guides.previous
         return borrow(state, joint, pool, stream)
+    if move == Move.SWEEP.value:
+        return sweep(state, step, setting, work, stream)
+    if move == Move.DETAILS.value:
+        return refresh(state, step, prior, guides.split, work, stream)
     raise NotImplementedError("a Move has no branch in propose")
