@@ -12,6 +12,7 @@ from bodyseg import BodysegError, Clothing
 from bodyseg.datasets import read_people
 from bodyseg.learning import holdout
 from bodyseg.learning import weights as fitting
+from bodyseg.learning.first_weights import FIRST_WEIGHTS
 from bodyseg.learning.readouts import Examples, fit_readout
 from bodyseg.likelihood.colours import colour_bins, load_colour_table
 from bodyseg.likelihood.weights import load_weights
@@ -80,10 +81,30 @@ def test_fitted_priors_learn_the_sleeves_and_the_hair(folder, tmp_path):
     assert np.mean(result.clothing == person.read_labels("clothing")) > 0.97
 
 
-def test_fitted_weights_are_written_for_every_configuration(folder, tmp_path, monkeypatch):
+def test_fitted_weights_are_written_for_every_configuration_and_a_stopped_fit_resumes(
+    folder, tmp_path, monkeypatch
+):
     monkeypatch.setattr(holdout, "HELD_OUT_ONE_IN", 3)
     monkeypatch.setattr(fitting, "BATCH", 2)
-    fitting.fit_weights(folder, tmp_path, rounds=1, jobs=1)
+    monkeypatch.setattr(fitting, "CALIBRATION_ROUNDS", 1)
+    short = {"chains": 1, "warmup": 200, "steps": 16}
+    quick = {name: dataclasses.replace(s, **short) for name, s in fitting.CONFIGURATIONS.items()}
+    monkeypatch.setattr(fitting, "CONFIGURATIONS", quick)
+    fit, starts = fitting.Fitter.fit, []
+
+    def fit_but_stop_once(self, weights, rounds):
+        starts.append(weights)
+        if len(starts) == 3:
+            raise KeyboardInterrupt
+        return fit(self, weights, rounds)
+
+    monkeypatch.setattr(fitting.Fitter, "fit", fit_but_stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        fitting.fit_weights(folder, tmp_path, rounds=1, jobs=1, afresh=True)
+    fitting.fit_weights(folder, tmp_path, rounds=1, jobs=1, afresh=True)
+    first = [FIRST_WEIGHTS[name] for name in quick]
+    assert starts == first[:3] + first[2:]
+    assert [path.name for path in tmp_path.iterdir()] == ["weights.json"]
     for name in fitting.CONFIGURATIONS:
         assert (
             load_weights(name, tmp_path).readouts["figure 1"]
@@ -104,6 +125,13 @@ def test_tuning_lowers_a_weight_that_does_harm(folder, monkeypatch):
         blurred, rounds=4
     )
     assert tuned.smoothness < 50
+
+
+def test_calibration_warms_a_posterior_that_is_too_sure(folder):
+    people = read_people(folder, "train")[:12]
+    fitter = fitting.Fitter(people, fitting.CONFIGURATIONS["small"], Workers(1))
+    frozen = dataclasses.replace(load_weights("small"), temperature=0.05)
+    assert fitter.calibrate(frozen).temperature > 0.1
 
 
 def test_too_few_people_are_refused(folder, tmp_path):

@@ -20,7 +20,7 @@ from bodyseg.sampling.slow import propose
 
 STAGE = Stage(40.0, 40.0, min_scale=50.0, max_scale=70.0, occluder_chance=0.4)
 DRAWS = 4000
-STEPS = {Move.PARALLEL_EDGES: 12, Move.KEYPOINT_MAPS: 30}  # most take one
+STEPS = {Move.PARALLEL_EDGES: 8, Move.KEYPOINT_MAPS: 30}  # most take one
 STEPS |= dict.fromkeys((Move.SLIDE, Move.VIEWPOINT, Move.DETECTED_POSE, Move.PREVIOUS_LEVEL), 4)
 IN_PYTHON = (Move.EXCURSION, Move.OWN)  # test_sampler.py has these
 CARTESIAN = (Move.SWEEP, Move.DETAILS)
@@ -50,7 +50,7 @@ def lopsided_setting(model):
     """Guides that all favour the left of the stage, so that a missing factor shows as a drift."""
     prior, states = load_prior(model), exact_draws(model)
     slope = np.exp(-0.6 * np.arange(10.0)) * np.ones((10, 1))
-    lines = np.ones((2, 8, 10, 10), np.float32) * np.arange(1, 9)[:, None, None] ** 2 * slope
+    lines = np.ones((2, 8, 10, 10), np.float32) * np.arange(1, 9)[:, None, None] ** 4 * slope**0.5
     spots = np.tile((slope.cumsum() / slope.sum()).reshape(10, 10), (19, 1, 1))
     pool = states[states[:, 0] < 10][:12, :POINTS_END].copy()
     heat = np.tile(0.5 * np.log(slope, dtype=np.float32), (19, 1, 1))

@@ -13,7 +13,7 @@ from bodyseg.likelihood.colours import PALETTE_SIZE, load_colour_table
 from bodyseg.likelihood.observation import Observation
 from bodyseg.likelihood.terms import Term
 from bodyseg.likelihood.weights import Weights, load_weights
-from bodyseg.model.labels import LIMB_OF_PART
+from bodyseg.model.labels import LIMB_JOINTS, LIMB_OF_PART, MIRRORED_KEYPOINT
 from bodyseg.model.models import MODELS
 from bodyseg.model.prior import load_prior
 from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, IS_OCCLUDER, PART_OF_CODE, render
@@ -143,9 +143,10 @@ def test_the_sampler_recovers_poses_drawn_from_the_model():
         scene, observation = drawn_person(seed)
         posterior = Posterior(observation, load_prior(), load_weights("generative"))
         samples = search(posterior, Plan(chains=6, warmup=4000, steps=1), seed).warmup[-2]
-        best = np.unravel_index(samples.log_posterior.argmax(), samples.log_posterior.shape)
-        errors = keypoints_of(samples.states[best]) - scene.keypoints
-        misses.append(np.hypot(*errors[5:].T) / 160)
+        # Flat paint hardly shows front from back, so either naming of the sides will do.
+        namings = (samples.best.keypoints, samples.best.keypoints[MIRRORED_KEYPOINT])
+        errors = [np.hypot(*(found - scene.keypoints)[LIMB_JOINTS].T) / 160 for found in namings]
+        misses.append(min(errors, key=np.mean))
     assert np.median(misses) < 0.03
     assert np.mean(np.array(misses) < 0.1) > 0.85
 
