@@ -60,17 +60,26 @@ def paint_labels(canvas: np.ndarray, region: Region, labels: np.ndarray, window:
     """Fill the region of a photo-sized uint8 canvas with the window's labels."""
     x0, y0, x1, y1 = region.bounds
     corner = np.array([x0, y0])
-    columns = _spline_taps(np.arange(x0, x1) - window.x0, window.zoom[0], window.width)
-    rows = _spline_taps(np.arange(y0, y1) - window.y0, window.zoom[1], window.height)
+    columns = spline_taps(np.arange(x0, x1) - window.x0, window.zoom[0], window.width)
+    rows = spline_taps(np.arange(y0, y1) - window.y0, window.zoom[1], window.height)
     padded = np.pad(labels.astype(np.uint8), 1, mode="edge")
-    height, width = labels.shape
-    shifted = [padded[i : i + height, j : j + width] for i in range(3) for j in range(3)]
-    unanimous = np.all([neighbour == labels for neighbour in shifted], axis=0)
     runs = np.stack(region.runs(), axis=1)
-    _vote(canvas, runs, corner, (padded, unanimous), rows, columns, np.zeros(256))
+    _vote(canvas, runs, corner, (padded, unanimous(labels)), rows, columns, np.zeros(256))
 
 
-def _spline_taps(pixels: np.ndarray, zoom: float, length: int) -> tuple[np.ndarray, np.ndarray]:
+def unanimous(labels: np.ndarray) -> np.ndarray:
+    """Whether each pixel's eight neighbours all have its label."""
+    across = np.ones(labels.shape, bool)
+    same = labels[:, 1:] == labels[:, :-1]
+    across[:, 1:] = same
+    across[:, :-1] &= same
+    agreed, same = across.copy(), labels[1:] == labels[:-1]
+    agreed[1:] &= same & across[:-1]
+    agreed[:-1] &= same & across[1:]
+    return agreed
+
+
+def spline_taps(pixels: np.ndarray, zoom: float, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's nearest cell, and quadratic B-spline weights for the three cells around it."""
     place = np.clip((pixels + 0.5) * zoom - 0.5, 0, length - 1)
     nearest = np.rint(place).astype(np.int64)
@@ -89,14 +98,14 @@ def _vote(
     columns: tuple[np.ndarray, np.ndarray],
     votes: np.ndarray,
 ) -> None:
-    padded, unanimous = cells
+    padded, agreed = cells
     for run in range(len(runs)):
         y = runs[run, 0]
         for x in range(runs[run, 1], runs[run, 2]):
             row, column = y - corner[1], x - corner[0]
             top, left = rows[0][row], columns[0][column]
             winner = padded[top + 1, left + 1]
-            if not unanimous[top, left]:
+            if not agreed[top, left]:
                 for tap in range(9):
                     votes[padded[top + tap // 3, left + tap % 3]] = 0.0
                 for tap in range(9):

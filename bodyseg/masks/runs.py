@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodyseg.masks.regions import Rectangle
+from bodyseg.masks.regions import Rectangle, Region
 
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """The uint8 values of a rectangle of a picture, row after row.
+    """The uint8 values of a rectangle of a picture, row after row. No run spans two rows.
 
     Attributes
     ----------
@@ -25,7 +25,9 @@ class Runs:
     def from_array(cls, array: np.ndarray, corner: tuple[int, ...]) -> "Runs":
         """`corner` starts with the x and y of the array's top-left pixel."""
         (x0, y0), flat = corner[:2], array.ravel()
-        starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
+        changes = np.ones(array.shape, bool)  # every row starts a run
+        np.not_equal(array[:, 1:], array[:, :-1], out=changes[:, 1:])
+        starts = np.flatnonzero(changes)
         lengths = np.diff(starts, append=len(flat)).astype(np.int32)
         return cls((x0, y0, x0 + array.shape[1], y0 + array.shape[0]), flat[starts], lengths)
 
@@ -40,3 +42,11 @@ class Runs:
         x0, y0, x1, y1 = self.rectangle
         values = self.values if table is None else table[self.values]
         return np.repeat(values, self.lengths).reshape(y1 - y0, x1 - x0)
+
+    def region(self, size: tuple[int, int], table: np.ndarray | None = None) -> Region:
+        """The pixels of a picture of this size whose value, or its entry in `table`, is not 0."""
+        x0, y0, x1, _ = self.rectangle
+        chosen = (self.values if table is None else table[self.values]) != 0
+        lengths = self.lengths[chosen]
+        y, x = np.divmod(np.cumsum(self.lengths)[chosen] - lengths, x1 - x0)
+        return Region.from_ends(size, np.tile(y + y0, 2), np.concatenate([x, x + lengths]) + x0)

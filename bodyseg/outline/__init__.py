@@ -1,5 +1,5 @@
-"""Outlines at the photo's own resolution."""
+"""Outlines and borders at the photo's own resolution."""
 
-from bodyseg.outline.refining import refine_outline
+from bodyseg.outline.refining import refine
 
-__all__ = ["refine_outline"]
+__all__ = ["refine"]

@@ -1,26 +1,99 @@
-"""Outlines at the photo's own resolution."""
+"""The mask and the borders between classes, at the photo's own resolution."""
 
+import dataclasses
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
-from bodyseg.images import Photo
-from bodyseg.masks.edge_band import cut_edge
-from bodyseg.masks.enlarging import enlarge_mask
-from bodyseg.masks.regions import Region
+import numpy as np
+from PIL import Image
+
+from bodyseg.grids import resample
+from bodyseg.hints import NO_HINTS, Hints
+from bodyseg.images import Photo, Window
+from bodyseg.masks.pixels import pixels_of
+from bodyseg.masks.regions import Rectangle, Region
+from bodyseg.masks.runs import Runs
+from bodyseg.masks.snapping import snap_labels
+from bodyseg.outline.close_cut import cut_closely
+from bodyseg.readout.pinning import Pins
 from bodyseg.result import WindowMaps
 
-_FIRST_ENLARGEMENT = 1.5  # the first cut is this much finer than the picture, or up to twice that
+FIRST_ENLARGEMENT = 1.5  # the close cut is this much finer than the picture, or up to twice that
+SUREST = 8.0  # the first look's log-odds are held to this
+LEAST_ODDS = 0.3  # and lean at least this much to its mask
+OVERRULED = 0.15  # the probability left to a cell that the close cut took from the person
+
+Look = Callable[[Window, np.ndarray], np.ndarray]
+"""Takes a window and the figure's log-odds in its picture, and gives better ones."""
 
 
-def refine_outline(photo: Photo, maps: WindowMaps) -> Region:
-    """The mask with its edge cut afresh at each doubling, up to the photo's own resolution.
+class Refined(NamedTuple):
+    """The fields of a `Result` that refining sets, and the window's own pixels."""
 
-    Time and memory follow the outline's length.
-    """
-    enlargement = 1 / maps.window.zoom.min()
-    coarsest = max(0, math.floor(math.log2(enlargement / _FIRST_ENLARGEMENT)))
-    picture = photo.halved(coarsest)
-    region = cut_edge(picture, enlarge_mask(maps.mask, maps.window, picture.size, 2**coarsest))
-    for times in reversed(range(coarsest)):
-        picture = photo.halved(times)
-        region = cut_edge(picture, region.magnified(2, picture.size))
-    return region & Region.from_rectangle(photo.size, maps.window[:4])
+    maps: WindowMaps
+    outline: Region
+    borders: Runs
+    pixels: np.ndarray
+
+
+def refine(
+    photo: Photo, maps: WindowMaps, hints: Hints = NO_HINTS, look: Look | None = None
+) -> Refined:
+    """Cut the figure again in a finer picture, then follow every border up to the photo's pixels."""
+    times = max(0, math.floor(math.log2(1 / maps.window.zoom.min() / FIRST_ENLARGEMENT)))
+    close, pixels = _level(photo, maps.window, times)
+    odds = _carried(_first_odds(maps), maps.window, close)
+    if look:
+        odds = look(close, odds)
+    if hints:
+        Pins.of(hints.mapped(close.to_picture), odds.shape).fix_figure(odds)
+    mask = cut_closely(pixels, odds)
+    picture = np.dstack([maps.picture, maps.picture[..., 0]])
+    codes = snap_labels(maps.outfit, picture, pixels, _within(maps.window, close)) * mask
+    coarse = close
+    for level in reversed(range(times)):
+        fine, finer_pixels = _level(photo, maps.window, level)
+        codes = snap_labels(codes, pixels, finer_pixels, _within(coarse, fine))
+        coarse, pixels = fine, finer_pixels
+    borders = Runs.from_array(codes, maps.window)
+    return Refined(_corrected(maps, mask), borders.region(photo.size), borders, pixels)
+
+
+def _level(photo: Photo, window: Window, times: int) -> tuple[Window, np.ndarray]:
+    """The pixels that cover a window after the photo is halved so many times, and their place."""
+    step = 2**times
+    x0, y0, x1, y1 = window.x0 // step, window.y0 // step, -(-window.x1 // step), -(-window.y1 // step)
+    rectangle: Rectangle = (x0, y0, x1, y1)
+    place = Window(x0 * step, y0 * step, x1 * step, y1 * step, x1 - x0, y1 - y0)
+    return place, pixels_of(photo.halved(times), rectangle)
+
+
+def _within(inner: Window, outer: Window) -> Window:
+    """Where one window's picture lies in another's."""
+    return Window(*outer.box_in_picture(inner[:4]), *inner[4:])  # type: ignore[arg-type]
+
+
+def _carried(values: np.ndarray, source: Window, target: Window) -> np.ndarray:
+    """A map of one window's picture in another's, which may reach a little farther."""
+    padded = Image.fromarray(np.pad(values, 2, mode="edge"))
+    box = tuple(np.add(source.box_in_picture(target[:4]), 2))
+    return np.array(padded.resize(target[4:], Image.Resampling.BILINEAR, box))
+
+
+def _first_odds(maps: WindowMaps) -> np.ndarray:
+    chance = maps.probability.astype(np.float32).clip(1e-5, 1 - 1e-5)
+    odds = np.log(chance / (1 - chance))
+    return np.where(maps.mask, odds.clip(LEAST_ODDS, SUREST), odds.clip(-SUREST, -LEAST_ODDS))
+
+
+def _corrected(maps: WindowMaps, mask: np.ndarray) -> WindowMaps:
+    """The working maps, brought into line with the close cut's mask."""
+    share = resample(mask, maps.mask.shape)
+    probability = maps.probability.copy()
+    np.minimum(probability, OVERRULED, out=probability, where=maps.mask & (share < 0.1))
+    np.maximum(probability, 1 - OVERRULED, out=probability, where=~maps.mask & (share > 0.9))
+    mask = share > 0.5
+    return dataclasses.replace(
+        maps, mask=mask, probability=probability, occluder=maps.occluder & ~mask
+    )

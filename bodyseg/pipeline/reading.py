@@ -11,7 +11,7 @@ from bodyseg.masks.pixels import KeptPixels, pixels_of
 from bodyseg.masks.regions import Region
 from bodyseg.model.renderer import CLOTHING_OF_CODE, PART_OF_CODE, render
 from bodyseg.model.scene import Scene
-from bodyseg.outline import refine_outline
+from bodyseg.outline import refine
 from bodyseg.readout.keypoints import read_pose
 from bodyseg.readout.labelling import Labels, label_pixels
 from bodyseg.readout.linear import Readout
@@ -74,13 +74,12 @@ def _cut_best_scene(
 
 def refined(photo: Photo, result: Result, settings: Settings) -> Result:
     """The result at the photo's own resolution, with the pixels that its matte will need."""
-    window = result.maps.window
-    if (
-        settings.refine
-        and window.zoom.min() * settings.refine_above <= 1
-        and result.maps.mask.any()
-    ):
-        result = dataclasses.replace(result, outline=refine_outline(photo, result.maps))
+    window, pixels = result.maps.window, None
+    if not result.maps.mask.any():
+        return result
+    if settings.refine and window.zoom.min() * settings.refine_above <= 1:
+        maps, outline, borders, pixels = refine(photo, result.maps, result.hints)
+        result = dataclasses.replace(result, maps=maps, outline=outline, borders=borders)
     size = (window.x1 - window.x0, window.y1 - window.y0)
     if size[0] * size[1] <= SMALL_WINDOW:
         zone = Region.from_rectangle(size, (0, 0, *size))
@@ -88,5 +87,5 @@ def refined(photo: Photo, result: Result, settings: Settings) -> Result:
         zone = find_seam(result.claimed, window, result.maps.fringe).zone
     else:
         return result
-    kept = KeptPixels.of(pixels_of(photo.halved(0), window[:4]), zone)
-    return dataclasses.replace(result, edge=kept)
+    pixels = pixels_of(photo.halved(0), window[:4]) if pixels is None else pixels
+    return dataclasses.replace(result, edge=KeptPixels.of(pixels, zone))

@@ -136,10 +136,13 @@ def _region(arrays: Archive, name: str, size: tuple[int, int]) -> Region:
 
 
 def _runs(arrays: Archive, name: str, window: Window) -> Runs:
-    area, path = (window.x1 - window.x0) * (window.y1 - window.y0), arrays.path
+    width, path = window.x1 - window.x0, arrays.path
+    area = width * (window.y1 - window.y0)
     lengths = stored_array(arrays, f"{name}_runs", (None,), path, (1, area), whole=True)
     values = stored_array(arrays, f"{name}_values", lengths.shape, path, (0, _RUNS[name]), True)
-    require(lengths.sum(dtype=np.int64) == area, path, f"its {name!r} does not fill the window")
+    ends = np.cumsum(lengths, dtype=np.int64)
+    fills = len(ends) and ends[-1] == area and np.sum(ends % width == 0) == area // width
+    require(fills, path, f"its {name!r} does not fill the window row by row")
     return Runs(window[:4], values.astype(np.uint8), lengths.astype(np.int32))
 
 

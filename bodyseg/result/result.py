@@ -183,9 +183,10 @@ class Result:
         """
         (source, table), region = _LABELS[name], self.region
         if source == "outfit" and self.borders:
-            covered = region.to_mask(self.borders.rectangle)
+            refined = region & self.borders.region(self.size)
+            covered = refined.to_mask(self.borders.rectangle)
             np.copyto(canvas[self.borders.area], self.borders.to_array(table), where=covered)
-            region -= Region.from_rectangle(self.size, self.borders.rectangle)
+            region -= refined
         if region:
             paint_labels(canvas, region, table[getattr(self.maps, source)], self.maps.window)
         if source == "outfit" and self.hints.clothing:
@@ -215,7 +216,10 @@ class Result:
         """The pixels of some garments, clothing classes, limbs or parts, such as "top,dress"."""
         chosen = Region.empty(self.size)
         for name, table in class_tables(classes).items():
-            if self.region:
+            source, values = _LABELS[name]
+            if source == "outfit" and self.borders and not self.hints:
+                chosen |= self.borders.region(self.size, table[values])
+            elif self.region:
                 x0, y0, x1, y1 = self.region.bounds
                 inside = table[getattr(self, name)[y0:y1, x0:x1]]
                 chosen |= Region.from_mask(inside).placed((x0, y0), self.size)

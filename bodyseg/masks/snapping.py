@@ -1,0 +1,64 @@
+"""Carrying labels to a finer picture, with their borders where that picture shows them."""
+
+import numpy as np
+
+from bodyseg.core.jit import lean_kernel
+from bodyseg.images import Window
+from bodyseg.masks.enlarging import spline_taps, unanimous
+
+COLOUR_SPREAD = 24.0  # in levels of 255; far above a camera's noise, so that it moves no border
+LEAST_NEARNESS = 0.1  # lets a cell on the far side of the nearest one win by its colour
+
+
+def snap_labels(
+    labels: np.ndarray, coarse: np.ndarray, fine: np.ndarray, place: Window
+) -> np.ndarray:
+    """A uint8 label for each pixel of `fine`, voted by the nine nearest labels of `coarse`.
+
+    A label's vote is the greater, the nearer its cell and the more alike the two colours.
+    `place` says where the coarse picture lies in the fine one. Both pictures are RGB or RGBX.
+    """
+    height, width = fine.shape[:2]
+    columns = spline_taps(np.arange(width) - place.x0, place.zoom[0], place.width)
+    rows = spline_taps(np.arange(height) - place.y0, place.zoom[1], place.height)
+    snapped = np.empty((height, width), np.uint8)
+    _vote(labels, unanimous(labels), coarse, fine, rows, columns, np.zeros(256), snapped)
+    return snapped
+
+
+@lean_kernel
+def _vote(
+    labels: np.ndarray,
+    agreed: np.ndarray,
+    coarse: np.ndarray,
+    fine: np.ndarray,
+    rows: tuple[np.ndarray, np.ndarray],
+    columns: tuple[np.ndarray, np.ndarray],
+    votes: np.ndarray,
+    snapped: np.ndarray,
+) -> None:
+    height, width = labels.shape
+    for y in range(snapped.shape[0]):
+        row = rows[0][y]
+        own, settled, out = labels[row], agreed[row], snapped[y]
+        for x in range(len(out)):
+            column = np.uint64(columns[0][x])
+            out[x] = winner = own[column]
+            if settled[column]:
+                continue
+            for counting in range(2):
+                for tap in range(9):
+                    v = min(max(row + tap // 3 - 1, 0), height - 1)
+                    u = min(max(columns[0][x] + tap % 3 - 1, 0), width - 1)
+                    label = labels[v, u]
+                    if counting:
+                        distance = 0.0
+                        for channel in range(3):
+                            distance += (float(fine[y, x, channel]) - coarse[v, u, channel]) ** 2
+                        nearness = rows[1][y, tap // 3] + LEAST_NEARNESS
+                        nearness *= columns[1][x, tap % 3] + LEAST_NEARNESS
+                        votes[label] += nearness / (1 + distance / COLOUR_SPREAD**2) ** 2
+                        winner = label if votes[label] > votes[winner] else winner
+                    else:
+                        votes[label] = 0
+            out[x] = winner
