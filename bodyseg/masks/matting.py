@@ -5,23 +5,46 @@ Gaussian, and Fisher's discriminant between the two measures the mix. Where the 
 the region's own shape decides. The work follows the length of the edge.
 """
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.core.jit import lean_kernel
+from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.grids import resample
 from bodyseg.images import Window
 from bodyseg.masks.local_gaussians import MOMENTS, add_moments, gaussians, spread
 from bodyseg.masks.regions import Region
 
 CELL = 2.0  # the side of a colour model's cell, in pixels of the window's picture
-LEAST_REACH = 2.2  # in the photo's pixels: lenses and JPEG mix colours over this distance
+LEAST_REACH = 3.0  # in the photo's pixels: lenses and JPEG mix colours over this distance
 PLAIN_REACH = 0.35  # in pixels of the window's picture
+INWARD = 0.4  # hair's reach into the region, beside its reach out of it
 SAMPLED_DEPTH = 2.0  # cells beyond the reach, in which each side's colours are learned
 NOISE = 3.0  # in levels of 255
 CLEARANCE = 1.3  # a colour within this many deviations of a side is wholly that side's
+BUSY = 0.11  # a backdrop whose own colours read as this much of a mix gets half the trust
+SPILLING = 30.0  # a backdrop this much more saturated than the inside begins to tint its edge
 _STEP, _DIAGONAL = 5, 7  # chamfer distances
+
+
+class _At(IntEnum):
+    """Where each quantity starts in a cell's model."""
+
+    OUTSIDE = 0  # mean colours
+    INSIDE = 3
+    DIRECTION = 6  # a colour's mix is its product with this, plus the offset
+    HUE = 9  # of the outside, as a unit vector at right angles to grey
+    OFFSET = 12
+    LOW = 13  # the mixes this near to 0 and to 1 are within the sides' own spread
+    HIGH = 14
+    TRUST = 15  # in the mix, at the edge and far from it
+    FAR_TRUST = 16
+    VARIANCE = 17
+    REACH = 18  # outside, then inside
+    OWN_TINT = 20  # how much of that hue the inside has
+    DESPILL = 21  # the share of any more that is taken out
+    END = 22
 
 
 class Seam(NamedTuple):
@@ -30,7 +53,7 @@ class Seam(NamedTuple):
     region: Region
     zone: Region  # all the pixels whose colours the matte reads
     cell: int
-    reach: np.ndarray  # for each cell, how far from the edge a pixel may be a mix
+    reach: np.ndarray  # (2, rows, columns) how far outside and inside a pixel may be a mix
 
 
 def find_seam(region: Region, window: Window, fringe: np.ndarray) -> Seam:
@@ -39,10 +62,11 @@ def find_seam(region: Region, window: Window, fringe: np.ndarray) -> Seam:
     width, height = region.size
     cell = max(round(CELL * scale), 2)
     rows, columns = -(-height // cell), -(-width // cell)
-    reach = (scale * np.maximum(resample(fringe, (rows, columns)), PLAIN_REACH)).clip(LEAST_REACH)
+    fringes = np.multiply.outer([1, INWARD], resample(fringe, (rows, columns)))
+    reach = (scale * np.maximum(fringes, PLAIN_REACH)).clip(LEAST_REACH)
     y, x = region.edge_pixels()
     near = np.zeros((rows + 2, columns + 2), np.float32)
-    near[y // cell + 1, x // cell + 1] = reach[y // cell, x // cell] / cell + SAMPLED_DEPTH + 1
+    near[y // cell + 1, x // cell + 1] = reach[0, y // cell, x // cell] / cell + SAMPLED_DEPTH + 1
     for _ in range(int(near.max())):
         tall = np.maximum(np.maximum(near[:-2], near[2:]), near[1:-1])
         wide = np.maximum(np.maximum(tall[:, :-2], tall[:, 2:]), tall[:, 1:-1])
@@ -56,20 +80,21 @@ def matte(picture: np.ndarray, seam: Seam) -> np.ndarray:
     mask, runs = seam.region.to_mask(), np.stack(seam.zone.runs(), axis=1)
     depth, sides = np.zeros(mask.shape, np.uint16), np.zeros(mask.shape, np.uint8)
     _measure_depth(mask, runs, depth)
-    mixed: np.ndarray = np.zeros(seam.reach.shape, bool)
+    mixed: np.ndarray = np.zeros(seam.reach.shape[1:], bool)
     _pick_samples(mask, runs, depth, seam.cell, seam.reach, sides, mixed)
     moments = np.zeros((2, MOMENTS, *mixed.shape), np.float32)
     add_moments(picture, sides, seam.cell, max(seam.cell // 8, 1), moments)
     wanted = resample(mixed, mixed.shape, 2.0) > 0  # with the neighbours that are interpolated
-    models = np.zeros((*mixed.shape, 15), np.float32)
-    models[wanted] = _discriminants(spread(moments)[:, :, wanted], seam.reach[wanted])
+    models = np.zeros((*mixed.shape, _At.END), np.float32)
+    models[wanted] = _discriminants(spread(moments)[:, :, wanted], seam.reach[:, wanted])
     alpha = mask.view(np.uint8) * np.uint8(255)
-    _unmix(picture, mask, runs, depth, seam.cell, seam.reach, models, np.empty(15, "f4"), alpha)
+    scratch = np.empty(_At.END, np.float32)
+    _unmix(picture, mask, runs, depth, seam.cell, seam.reach, models, scratch, alpha)
     return alpha
 
 
 def _discriminants(moments: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """A row for each cell, as `_unmix` reads it."""
+    """A row for each cell, laid out as `_At` says."""
     (outside, outside_spread), (inside, inside_spread) = map(gaussians, moments)
     noise = NOISE**2 * np.eye(3)
     step, pooled = inside - outside, outside_spread + inside_spread + 2 * noise
@@ -82,11 +107,18 @@ def _discriminants(moments: np.ndarray, reach: np.ndarray) -> np.ndarray:
     both_seen = (moments[:, 0] > 0).all(axis=0) & (np.abs(step).max(axis=1) > NOISE)
     trust = (2.5 * (1 - low - high)).clip(0, 1) * both_seen
     direction *= (trust > 0)[:, None]
-    variance = np.trace(pooled, axis1=1, axis2=2)
-    offset = -(direction * outside).sum(axis=1)
-    low, high = low.clip(0, 0.45), high.clip(0, 0.45)
+    offset, variance = -(direction * outside).sum(axis=1), np.trace(pooled, axis1=1, axis2=2)
+    # Before a busy backdrop, a stray hair cannot be told from a mark on the wall.
+    far_trust = trust / (1 + (low / BUSY) ** 4)
+
+    tint = outside - outside.mean(axis=1, keepdims=True)
+    saturation = np.linalg.norm(tint, axis=1) + 1e-3
+    hue = tint / saturation[:, None]
+    own_tint = (inside * hue).sum(axis=1).clip(0)
+    despill = ((saturation - own_tint) / SPILLING - 1).clip(0, 1) * both_seen
     inside = np.where(both_seen[:, None], inside, outside)
-    return np.column_stack([outside, inside, direction, offset, low, high, trust, variance, reach])
+    numbers = offset, low.clip(0, 0.45), high.clip(0, 0.45), trust, far_trust, variance
+    return np.column_stack([outside, inside, direction, hue, *numbers, *reach, own_tint, despill])
 
 
 @lean_kernel
@@ -127,7 +159,7 @@ def _pick_samples(
         y = runs[run, 0]
         for x in range(runs[run, 1], runs[run, 2]):
             row, column = y // cell, int(x * (1 / cell) + 1e-6)
-            beyond = depth[y, x] / _STEP - reach[row, column]
+            beyond = depth[y, x] / _STEP - reach[np.int64(mask[y, x]), row, column]
             if beyond < 0:
                 mixed[row, column] = True
             elif beyond < SAMPLED_DEPTH * cell:
@@ -146,14 +178,14 @@ def _unmix(
     model: np.ndarray,
     alpha: np.ndarray,
 ) -> None:
-    (height, width), (rows, columns) = mask.shape, reach.shape
+    (height, width), (rows, columns) = mask.shape, reach.shape[1:]
     for run in range(len(runs)):
         y = runs[run, 0]
         down = max((y + 0.5) / cell - 0.5, 0.0)
         top, bottom, down = int(down), min(int(down) + 1, rows - 1), down % 1
         for x in range(runs[run, 1], runs[run, 2]):
             distance = depth[y, x] / _STEP
-            if distance >= reach[y // cell, int(x * (1 / cell) + 1e-6)]:
+            if distance >= reach[np.int64(mask[y, x]), y // cell, int(x * (1 / cell) + 1e-6)]:
                 continue
             across = max((x + 0.5) / cell - 0.5, 0.0)
             left = int(across)
@@ -162,31 +194,55 @@ def _unmix(
                 upper = models[top, left, i] * (1 - across) + models[top, right, i] * across
                 lower = models[bottom, left, i] * (1 - across) + models[bottom, right, i] * across
                 model[i] = upper + down * (lower - upper)
-            mix, low, high, trust, variance = model[9], model[10], model[11], model[12], model[13]
-            for channel in range(3):
-                mix += model[6 + channel] * picture[y, x, channel]
-            mix, miss = min(max(mix, 0.0), 1.0), 0.0
-            for channel in range(3):
-                expected = model[channel] + mix * (model[3 + channel] - model[channel])
-                miss += (picture[y, x, channel] - expected) ** 2
-            # A third colour is no mix of the two, and colour counts less far from the edge.
-            trust /= 1 + (miss / (6 * variance + 600)) ** 2
-            trust *= min(max(3 * (1 - distance / model[14]), 0.0), 1.0)
+            alpha[y, x] = _settle(picture[y, x], _shape(mask, depth, y, x), distance, model)
 
-            shape = 1.0 if mask[y, x] else 0.0
-            if depth[y, x] <= _STEP:
-                blurred = 0
-                for tap in range(9):
-                    v, u = y + tap // 3 - 1, x + tap % 3 - 1
-                    inside = mask[min(max(v, 0), height - 1), min(max(u, 0), width - 1)]
-                    blurred += inside * (1 + (v == y)) * (1 + (u == x))
-                shape = min(max(0.5 + (blurred - 8) / 10, 0.0), 1.0)
-            stretched = min(max((mix - low) / (1 - low - high), 0.0), 1.0)
-            opacity = shape + trust * (stretched - shape)
-            alpha[y, x] = int(255 * opacity + 0.5)
 
-            backdrop = max(1 - opacity, trust * (1 - mix))
-            for channel in range(3):
-                own = picture[y, x, channel] + backdrop * (model[3 + channel] - model[channel])
-                own += backdrop * backdrop * trust * (model[3 + channel] - own)
-                picture[y, x, channel] = int(min(max(own + 0.5, 0.0), 255.0))
+@inner_kernel
+def _shape(mask: np.ndarray, depth: np.ndarray, y: int, x: int) -> float:
+    """The mask, with the steps of its edge smoothed."""
+    if depth[y, x] > _STEP:
+        return 1.0 if mask[y, x] else 0.0
+    (height, width), blurred = mask.shape, 0
+    for tap in range(9):
+        v, u = y + tap // 3 - 1, x + tap % 3 - 1
+        inside = mask[min(max(v, 0), height - 1), min(max(u, 0), width - 1)]
+        blurred += inside * (1 + (v == y)) * (1 + (u == x))
+    return _share(0.5 + (blurred - 8) / 10)
+
+
+@inner_kernel
+def _share(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+@inner_kernel
+def _settle(colour: np.ndarray, shape: float, distance: float, model: np.ndarray) -> int:
+    """One pixel's opacity, from 0 to 255. Its colour becomes the inside's own."""
+    outside, inside = model[_At.OUTSIDE.value :], model[_At.INSIDE.value :]
+    mix, miss = model[_At.OFFSET.value], 0.0
+    for channel in range(3):
+        mix += model[_At.DIRECTION.value + channel] * colour[channel]
+    mix = _share(mix)
+    for channel in range(3):
+        expected = outside[channel] + mix * (inside[channel] - outside[channel])
+        miss += (colour[channel] - expected) ** 2
+    # Colour counts for less far from the edge, and a third colour is no mix of the two.
+    reach = model[_At.REACH.value + (shape > 0.5)]
+    far, fade = _share((2 * distance - LEAST_REACH) / reach), _share(3 * (1 - distance / reach))
+    trust = model[_At.TRUST.value] + far * (model[_At.FAR_TRUST.value] - model[_At.TRUST.value])
+    trust *= fade / (1 + (miss / (6 * model[_At.VARIANCE.value] + 600)) ** 2)
+    low = min(model[_At.LOW.value] * (1 + far * (1 - shape)), 0.49)
+    high = min(model[_At.HIGH.value] * (1 + far * shape), 0.49)
+    opacity = shape + trust * (_share((mix - low) / (1 - low - high)) - shape)
+
+    backdrop, spill = max(1 - opacity, trust * (1 - mix)), -model[_At.OWN_TINT.value]
+    for channel in range(3):
+        own = colour[channel] + backdrop * (inside[channel] - outside[channel])
+        own += backdrop * backdrop * trust * (inside[channel] - own)
+        colour[channel] = int(min(max(own + 0.5, 0.0), 255.0))
+        spill += colour[channel] * model[_At.HUE.value + channel]
+    spill = max(spill, 0.0) * fade * model[_At.DESPILL.value]
+    for channel in range(3):
+        own = colour[channel] - spill * model[_At.HUE.value + channel]
+        colour[channel] = int(min(max(own + 0.5, 0.0), 255.0))
+    return int(255 * opacity + 0.5)

@@ -14,7 +14,7 @@ NOISE = 2.5  # in levels of 255
 PLAIN_SPREAD = 9.0  # a backdrop whose colours vary by this much counts as half plain
 BUSY_WEIGHT, PLAIN_WEIGHT = 0.3, 1.0  # of the colours' log-ratio
 MOST_AGAINST, MOST_FOR = 9.0, 5.0
-SMOOTHNESS = 2.0
+SMOOTHNESS = 4.0
 
 
 def cut_closely(pixels: np.ndarray, odds: np.ndarray) -> np.ndarray:
