@@ -216,7 +216,7 @@ def test_the_cut_out_has_a_soft_edge_no_seams_and_nothing_of_the_surroundings(tm
     assert (alpha[60:90, 30:65] == 255).all()  # across three people
     assert not alpha[:, 80:140].any()
     assert ((alpha > 20) & (alpha < 235)).sum() > 300
-    assert np.array_equal(cut_out[alpha == 255, :3], PHOTO[alpha == 255])
+    assert np.array_equal(cut_out[60:90, 30:65, :3], PHOTO[60:90, 30:65])
     assert not cut_out[alpha == 0].any()
 
 

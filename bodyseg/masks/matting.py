@@ -19,10 +19,10 @@ from bodyseg.masks.regions import Region
 CELL = 2.0  # the side of a colour model's cell, in pixels of the window's picture
 LEAST_REACH = 3.0  # in the photo's pixels: lenses and JPEG mix colours over this distance
 PLAIN_REACH = 0.35  # in pixels of the window's picture
-INWARD = 0.4  # hair's reach into the region, beside its reach out of it
+INWARD = 0.6  # hair's reach into the region, beside its reach out of it
 SAMPLED_DEPTH = 2.0  # cells beyond the reach, in which each side's colours are learned
 NOISE = 3.0  # in levels of 255
-CLEARANCE = 1.3  # a colour within this many deviations of a side is wholly that side's
+CLEARANCE = 1.6  # a colour within this many deviations of a side is wholly that side's
 BUSY = 0.11  # a backdrop whose own colours read as this much of a mix gets half the trust
 SPILLING = 30.0  # a backdrop this much more saturated than the inside begins to tint its edge
 _STEP, _DIAGONAL = 5, 7  # chamfer distances
@@ -178,7 +178,7 @@ def _unmix(
     model: np.ndarray,
     alpha: np.ndarray,
 ) -> None:
-    (height, width), (rows, columns) = mask.shape, reach.shape[1:]
+    rows, columns = reach.shape[1:]
     for run in range(len(runs)):
         y = runs[run, 0]
         down = max((y + 0.5) / cell - 0.5, 0.0)

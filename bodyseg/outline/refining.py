@@ -10,7 +10,7 @@ from PIL import Image
 
 from bodyseg.grids import resample
 from bodyseg.hints import NO_HINTS, Hints
-from bodyseg.images import Photo, Window
+from bodyseg.images import MARGIN, Photo, Window
 from bodyseg.masks.pixels import pixels_of
 from bodyseg.masks.regions import Rectangle, Region
 from bodyseg.masks.runs import Runs
@@ -40,15 +40,14 @@ class Refined(NamedTuple):
 def refine(
     photo: Photo, maps: WindowMaps, hints: Hints = NO_HINTS, look: Look | None = None
 ) -> Refined:
-    """Cut the figure again in a finer picture, then follow every border up to the photo's pixels."""
+    """Cut the figure again in a finer picture, then follow each border to full size."""
     times = max(0, math.floor(math.log2(1 / maps.window.zoom.min() / FIRST_ENLARGEMENT)))
     close, pixels = _level(photo, maps.window, times)
     odds = _carried(_first_odds(maps), maps.window, close)
     if look:
         odds = look(close, odds)
-    if hints:
-        Pins.of(hints.mapped(close.to_picture), odds.shape).fix_figure(odds)
-    mask = cut_closely(pixels, odds)
+    pins = Pins.of(hints.mapped(close.to_picture), odds.shape) if hints else None
+    mask = cut_closely(pixels, odds, pins, max(odds.shape) / (1 + 2 * MARGIN))
     picture = np.dstack([maps.picture, maps.picture[..., 0]])
     codes = snap_labels(maps.outfit, picture, pixels, _within(maps.window, close)) * mask
     coarse = close
@@ -63,7 +62,12 @@ def refine(
 def _level(photo: Photo, window: Window, times: int) -> tuple[Window, np.ndarray]:
     """The pixels that cover a window after the photo is halved so many times, and their place."""
     step = 2**times
-    x0, y0, x1, y1 = window.x0 // step, window.y0 // step, -(-window.x1 // step), -(-window.y1 // step)
+    x0, y0, x1, y1 = (
+        window.x0 // step,
+        window.y0 // step,
+        -(-window.x1 // step),
+        -(-window.y1 // step),
+    )
     rectangle: Rectangle = (x0, y0, x1, y1)
     place = Window(x0 * step, y0 * step, x1 * step, y1 * step, x1 - x0, y1 - y0)
     return place, pixels_of(photo.halved(times), rectangle)

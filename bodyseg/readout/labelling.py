@@ -61,7 +61,7 @@ def label_pixels(
     pins, hinted = Pins.of(observation.hints, shape) if observation.hints else None, for_cut
     if pins:
         hinted = for_cut.copy()
-        follow_pins(pins, observation.lab, observation.size, hinted, scores.classes)
+        follow_pins(pins, lambda: observation.lab, observation.size, hinted, scores.classes)
         pins.fix_figure(hinted)
     mask, codes, rival, lead = _cut(observation, hinted, scores, pins, weights)
 

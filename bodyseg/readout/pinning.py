@@ -1,19 +1,21 @@
 """Pixel hints in a window's picture: the cells that they fix, and how far their word carries."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from bodyseg.core.jit import lean_kernel
-from bodyseg.grids import Shape
+from bodyseg.grids import Shape, resample
 from bodyseg.hints import ANY_CLOTHING, Hints
 from bodyseg.model.labels import Clothing
 
 FIXED = 30.0  # log-odds that no sum of links can overturn
 MARGIN = 4.0  # the log-odds for a hint's label beside the hint
 REACH = 0.12  # of the box's longer side: over this distance a hint's word falls to 1/e
-CONTRAST = 45.0  # and so it does over this much change of Lab colour along the way
-GRAIN = 2.0  # steps of colour below this are noise
+CONTRAST = 30.0  # and so it does over this much change of Lab colour along the way
+GRAIN = 1.5  # steps of colour below this are noise
 
 
 class Pins(NamedTuple):
@@ -45,31 +47,38 @@ class Pins(NamedTuple):
 
 
 def follow_pins(
-    pins: Pins, lab: np.ndarray, size: float, figure: np.ndarray, classes: np.ndarray
+    pins: Pins,
+    lab: Callable[[], np.ndarray],
+    size: float,
+    figure: np.ndarray,
+    classes: np.ndarray | None = None,
 ) -> None:
     """Add to the scores what each hint says about the pixels that are joined to it in colour.
 
     A hint adds as much as its own pixel lacked, so one that a detector has taken in changes little.
+    `lab` gives the picture's colours, and is called only if some pixel lacked something.
     """
     on = pins.labels != Clothing.BACKGROUND
     odds = figure[pins.y, pins.x]
     wanted = [(figure, 1, on, odds), (figure, -1, ~on, -odds)]
-    for label in np.unique(pins.labels[on & (pins.labels != ANY_CLOTHING)]):
+    if classes is not None:
         scores = classes[:, pins.y, pins.x]
-        lead = scores[label - 1] - np.delete(scores, label - 1, 0).max(axis=0)
-        wanted.append((classes[label - 1], 1, pins.labels == label, lead))
-    fading = _fading(lab, size)
+        for label in np.unique(pins.labels[on & (pins.labels != ANY_CLOTHING)]):
+            lead = scores[label - 1] - np.delete(scores, label - 1, 0).max(axis=0)
+            wanted.append((classes[label - 1], 1, pins.labels == label, lead))
+    fading = functools.cache(lambda: _fading(lab(), size))
     for target, sign, chosen, lead in wanted:
         word = np.zeros(figure.shape, np.float32)
         word[pins.where(chosen)] = (MARGIN - lead[chosen]).clip(0, 20)
         if word.any():
-            _carry(word, fading)
+            _carry(word, fading())
             target += sign * word
 
 
 def _fading(lab: np.ndarray, size: float) -> np.ndarray:
     """(4, H, W) the share of a word that passes to a pixel from three above it and its left."""
     height, width = lab.shape[1:]
+    lab = resample(lab, (height, width), 2.0)  # so that a cloth's weave is no barrier
     padded = np.pad(lab, ((0, 0), (1, 1), (1, 1)), mode="edge")
     costs = []
     for dy, dx in ((-1, -1), (-1, 0), (-1, 1), (0, -1)):

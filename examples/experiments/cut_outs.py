@@ -15,23 +15,17 @@ from scipy import ndimage
 
 import bodyseg
 from bodyseg import Garment
-from bodyseg.datasets import IGNORE, Person, read_people
+from bodyseg.datasets import Person, read_people
 from bodyseg.evaluation import measures
 from bodyseg.exports import cut_out
 
 Segment = Callable[..., bodyseg.Result]
 
 FASHION = ("fashionista", "ccp")
-EDGE_BAND = 8
 GREEN, LIGHT, GREY = (20, 200, 60), (235, 233, 228), 128
 GREEN_EXCESS = 20  # levels by which green must pass red and blue to show as a rim
 RIM_DEPTH = 2
 LEAST_GAP = 100
-
-
-def edge_error(alpha: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    distance = ndimage.distance_transform_edt(truth) + ndimage.distance_transform_edt(~truth)
-    return measures.share(np.abs(alpha - truth)[distance <= EDGE_BAND].mean(), 1)
 
 
 def over_backdrop(person: Person, colour: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -67,11 +61,6 @@ def filled_gaps(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return measures.share((held > areas / 2)[areas >= LEAST_GAP].sum(), (areas >= LEAST_GAP).sum())
 
 
-def garment_overlaps(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    pairs = [((found == each) & (truth != IGNORE), truth == each) for each in Garment if each]
-    return np.array([((a & b).sum(), (a | b).sum()) for a, b in pairs], float).T
-
-
 def of_sources(people: Sequence[Person], sources: Sequence[str]) -> list[Person]:
     return [person for person in people if person.source in sources]
 
@@ -79,10 +68,10 @@ def of_sources(people: Sequence[Person], sources: Sequence[str]) -> list[Person]
 def edge(people: Sequence[Person], segment: Segment) -> None:
     tallies = {"no box": [], "box given": []}
     for person in of_sources(people, ["portrait"]):
-        image, truth = person.read_image(), person.read_labels("mask") == 1
+        image, truth = person.read_image(), person.read_labels("mask")
         for name, box in zip(tallies, (None, person.box), strict=True):
             alpha = np.asarray(cut_out(image, segment(image, box)))[..., 3] / 255
-            tallies[name].append(edge_error(alpha, truth))
+            tallies[name].append(measures.edge_error(alpha, truth))
     for name, tally in tallies.items():
         print(f"edge error, {name}: {measures.estimate(tally)}")
 
@@ -108,7 +97,7 @@ def gaps(people: Sequence[Person], segment: Segment) -> None:
 def garments(people: Sequence[Person], segment: Segment) -> None:
     for source in FASHION:
         tallies = [
-            garment_overlaps(segment(p.read_image(), p.box).garments, p.read_labels("garments"))
+            measures.garments(segment(p.read_image(), p.box).garments, p.read_labels("garments"))
             for p in of_sources(people, [source])
         ]
         overlap, union = np.sum(tallies, axis=0)

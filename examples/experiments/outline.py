@@ -20,7 +20,7 @@ from bodyseg.datasets import IGNORE, LabelledPhoto, read_scenes
 from bodyseg.evaluation import measures
 from bodyseg.images import Window, open_photo
 from bodyseg.masks.enlarging import enlarge_mask
-from bodyseg.outline import refine_outline
+from bodyseg.outline import refine
 
 SHRINK = 3
 LEAST_HEIGHT = 100
@@ -48,16 +48,17 @@ def masks_of(
     whole = whole.crop((0, 0, width, height))
     photo, small = open_photo(whole), whole.reduce(SHRINK)
     instances = np.asarray(Image.open(scene.instances))[:height, :width]
-    window = Window(0, 0, width, height, *small.size)
     for number, box in enumerate(scene.boxes, 1):
         if box[3] - box[1] >= LEAST_HEIGHT:
             result = bodyseg.segment(small, box / SHRINK, preset=preset, refine=False, threads=1)
-            coarse = result.mask
-            maps = dataclasses.replace(result.maps, window=window, mask=coarse)
+            own = result.maps.window
+            window = Window(*(SHRINK * side for side in own[:4]), own.width, own.height)
             masks = {
-                "blocks": coarse.repeat(SHRINK, 0).repeat(SHRINK, 1),
-                "smooth": enlarge_mask(coarse, window, photo.size).to_mask(),
-                "refined": refine_outline(photo, maps).to_mask(),
+                "blocks": result.mask.repeat(SHRINK, 0).repeat(SHRINK, 1),
+                "smooth": enlarge_mask(result.maps.mask, window, photo.size).to_mask(),
+                "refined": refine(
+                    photo, dataclasses.replace(result.maps, window=window)
+                ).outline.to_mask(),
             }
             yield masks, np.where(instances == IGNORE, IGNORE, instances == number)
 

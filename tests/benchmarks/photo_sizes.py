@@ -44,8 +44,9 @@ def run_stages(path, boxes, preset):
     """The seconds of decoding, of the model, of refinement and of writing."""
     from bodyseg.exports import write_outputs
     from bodyseg.images import open_photo
-    from bodyseg.outline import refine_outline
     from bodyseg.pipeline.crowd import make_exclusive
+    from bodyseg.pipeline.reading import refined
+    from bodyseg.settings import make_settings
 
     clock = [time.process_time()]
     photo = open_photo(path)
@@ -53,7 +54,7 @@ def run_stages(path, boxes, preset):
     results = bodyseg.segment_people(photo, boxes, preset=preset, refine=False, threads=1)
     clock.append(time.process_time())
     results = make_exclusive(
-        dataclasses.replace(result, outline=refine_outline(photo, result.maps), taken=None)
+        refined(photo, dataclasses.replace(result, taken=None), make_settings(preset))
         for result in results
     )
     clock.append(time.process_time())
