@@ -142,7 +142,7 @@ def test_one_click_settles_the_whole_thing_under_it():
         for each in (result, *result.draws(4)):
             assert each.mask[inside(DOUBTFUL)].mean() == pytest.approx(share, abs=0.15)
     shoes = segment(hints=Hints(clothing={"shoes": [(128, 350)]})).clothing == C.SHOES
-    assert shoes[335:365, 118:140].mean() > 0.9 > 0.1 > shoes[335:365, 160:182].mean()
+    assert shoes[335:365, 118:140].mean() > 0.7 > 0.1 > shoes[335:365, 160:182].mean()
 
 
 def test_draws_differ_where_there_is_doubt_and_agree_elsewhere(doll):

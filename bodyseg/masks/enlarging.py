@@ -10,6 +10,7 @@ from bodyseg.masks.regions import Region
 
 # However a pixel's neighbours vote, its centre keeps its label by this much: thin limbs survive.
 _OWN_LABEL_MARGIN = 0.1
+_SAME = np.arange(256, dtype=np.uint8)
 
 
 def enlarge_mask(mask: np.ndarray, window: Window, size: tuple[int, int], step: int = 1) -> Region:
@@ -56,15 +57,21 @@ def enlarge_values(values: np.ndarray, window: Window) -> np.ndarray:
     return np.asarray(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR))
 
 
-def paint_labels(canvas: np.ndarray, region: Region, labels: np.ndarray, window: Window) -> None:
-    """Fill the region of a photo-sized uint8 canvas with the window's labels."""
+def paint_labels(
+    canvas: np.ndarray,
+    region: Region,
+    labels: np.ndarray,
+    window: Window,
+    table: np.ndarray = _SAME,
+) -> None:
+    """Fill the region of a photo-sized uint8 canvas with `table[labels]`, enlarged."""
     x0, y0, x1, y1 = region.bounds
     corner = np.array([x0, y0])
     columns = spline_taps(np.arange(x0, x1) - window.x0, window.zoom[0], window.width)
     rows = spline_taps(np.arange(y0, y1) - window.y0, window.zoom[1], window.height)
     padded = np.pad(labels.astype(np.uint8), 1, mode="edge")
     runs = np.stack(region.runs(), axis=1)
-    _vote(canvas, runs, corner, (padded, unanimous(labels)), rows, columns, np.zeros(256))
+    _vote(canvas, runs, corner, (padded, unanimous(labels), table), rows, columns, np.zeros(256))
 
 
 def unanimous(labels: np.ndarray) -> np.ndarray:
@@ -93,12 +100,12 @@ def _vote(
     canvas: np.ndarray,
     runs: np.ndarray,
     corner: np.ndarray,
-    cells: tuple[np.ndarray, np.ndarray],
+    cells: tuple[np.ndarray, ...],
     rows: tuple[np.ndarray, np.ndarray],
     columns: tuple[np.ndarray, np.ndarray],
     votes: np.ndarray,
 ) -> None:
-    padded, agreed = cells
+    padded, agreed, table = cells
     for run in range(len(runs)):
         y = runs[run, 0]
         for x in range(runs[run, 1], runs[run, 2]):
@@ -113,4 +120,4 @@ def _vote(
                     votes[label] += rows[1][row, tap // 3] * columns[1][column, tap % 3]
                     if votes[label] > votes[winner]:
                         winner = label
-            canvas[y, x] = winner
+            canvas[y, x] = table[winner]

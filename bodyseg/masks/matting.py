@@ -207,7 +207,8 @@ def _shape(mask: np.ndarray, depth: np.ndarray, y: int, x: int) -> float:
         v, u = y + tap // 3 - 1, x + tap % 3 - 1
         inside = mask[min(max(v, 0), height - 1), min(max(u, 0), width - 1)]
         blurred += inside * (1 + (v == y)) * (1 + (u == x))
-    return _share(0.5 + (blurred - 8) / 10)
+    share = _share(0.5 + (blurred - 8) / 10)
+    return max(share, 0.55) if mask[y, x] else min(share, 0.45)
 
 
 @inner_kernel

@@ -188,7 +188,7 @@ class Result:
             np.copyto(canvas[self.borders.area], self.borders.to_array(table), where=covered)
             region -= refined
         if region:
-            paint_labels(canvas, region, table[getattr(self.maps, source)], self.maps.window)
+            paint_labels(canvas, region, getattr(self.maps, source), self.maps.window, table)
         if source == "outfit" and self.hints.clothing:
             pixels, labels = self.hints.pixels
             worn = (labels != ANY_CLOTHING) & self.region.holds(*pixels.T)
@@ -209,7 +209,7 @@ class Result:
         view = Window(*(rectangle or (0, 0, *self.size)), *size)
         canvas, shown = np.zeros(size[::-1], np.uint8), self.region.resampled(view[:4], size)
         place = Window(*view.box_in_picture(window[:4]), *window[4:])  # type: ignore[arg-type]
-        paint_labels(canvas, shown, table[getattr(self.maps, source)], place)
+        paint_labels(canvas, shown, getattr(self.maps, source), place, table)
         return canvas
 
     def region_of(self, classes: Classes) -> Region:
