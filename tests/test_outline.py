@@ -168,6 +168,6 @@ def test_the_kept_pixels_are_all_that_the_matte_reads():
     truth = flower(600, 600, (280, 310), 220)
     photo = noisy_photo(ndimage.gaussian_filter(truth.astype(float), 1))
     alpha, _, seam = matted(photo, truth)
-    kept = KeptPixels.of(pixels_of(photo.halved(0), (0, 0, 600, 600)), seam.zone)
+    kept = KeptPixels.of(photo.halved(0), (0, 0, 600, 600), seam.zone)
     assert len(kept.words) < 0.4 * truth.size
     assert np.array_equal(matte(kept.restored(), seam) / 255, alpha)

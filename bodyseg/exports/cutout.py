@@ -8,7 +8,7 @@ from PIL import Image
 from bodyseg.errors import BodysegError
 from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.masks.matting import find_seam, matte
-from bodyseg.masks.pixels import as_words, pixels_of
+from bodyseg.masks.pixels import as_words, pixels_of, row_bands
 from bodyseg.masks.regions import Region
 from bodyseg.model.classes import Classes, class_members
 from bodyseg.result import Result
@@ -42,9 +42,9 @@ def cut_out(
     for region in regions:
         everyone |= region
     canvas = np.zeros((photo.height, photo.width, 4), np.uint8)
-    for result, region in zip(people, regions, strict=True):
-        if region:
-            _lay(canvas, photo, result, region, everyone)
+    shown = [(result, region) for result, region in zip(people, regions, strict=True) if region]
+    for number, (result, region) in enumerate(shown):
+        _lay(canvas, photo, result, region, everyone, first=number == 0)
     for result, region in zip(people, regions, strict=True):
         if result.hints:
             _obey(canvas, photo, result, region, everyone)
@@ -61,17 +61,24 @@ def check_sizes(photo: Photo, results: Sequence[Result]) -> None:
             )
 
 
-def _lay(canvas: np.ndarray, photo: Photo, result: Result, own: Region, everyone: Region) -> None:
+def _lay(
+    canvas: np.ndarray, photo: Photo, result: Result, own: Region, everyone: Region, first: bool
+) -> None:
     """Add one person. The matte is of everyone, so that no seam shows where people touch."""
     window = result.maps.window
-    seam = find_seam(own, window, result.maps.fringe)
-    together = everyone.cropped(window[:4])
-    pixels = pixels_of(photo.halved(0), window[:4])
-    pixels[..., 3] = alpha = matte(pixels, seam._replace(region=together))
+    seam, together = find_seam(own, window, result.maps.fringe), everyone.cropped(window[:4])
+    mine, (width, height) = seam.region | (seam.zone - together), together.size
     target = canvas[window.y0 : window.y1, window.x0 : window.x1]
-    mine = (seam.region | (seam.zone - together)).to_mask()
-    mine &= alpha > target[..., 3]
-    np.copyto(as_words(target), as_words(pixels), where=mine)
+    # The first person is matted on the canvas itself, which spares a copy of a large photo.
+    pixels = pixels_of(photo.halved(0), window[:4], target if first else None)
+    picture, left = (canvas[window.y0 : window.y1], window.x0) if first else (pixels, 0)
+    alpha = matte(picture, seam._replace(region=together), left)
+    for rows in row_bands(width, height):
+        before = np.uint32(0) if first else as_words(target[rows])
+        wins = alpha[rows] > (0 if first else target[rows, :, 3])
+        wins &= mine.to_mask((0, rows.start, width, rows.stop))
+        pixels[rows, :, 3] = alpha[rows]
+        as_words(target[rows])[:] = np.where(wins, as_words(pixels[rows]), before)
 
 
 def _obey(canvas: np.ndarray, photo: Photo, result: Result, own: Region, everyone: Region) -> None:

@@ -14,23 +14,23 @@ _FARTHER = 0.03  # the weight of each coarser level, beside the one before it
 
 @lean_kernel
 def add_moments(
-    picture: np.ndarray, sides: np.ndarray, cell: int, step: int, moments: np.ndarray
+    picture: np.ndarray, left: int, sides: np.ndarray, cell: int, step: int, moments: np.ndarray
 ) -> None:
-    """Add every `step`th pixel to its cell of `moments`, (sides, MOMENTS, rows, columns).
+    """Add every `step`th pixel from column `left` on to its cell of (sides, MOMENTS, h, w).
 
-    `sides` is 0 for a pixel that is left out, and otherwise 1 more than the side that it is on.
+    For each such pixel, `sides` is 0 to leave it out, and otherwise 1 more than its side.
     """
-    height, width = sides.shape
-    for y in range(0, height, step):
-        for x in range(0, width, step):
-            if sides[y, x]:
-                sums = moments[sides[y, x] - 1, :, y // cell, x // cell]
+    for v in range(sides.shape[0]):
+        for u in range(sides.shape[1]):
+            if sides[v, u]:
+                sums = moments[sides[v, u] - 1, :, v * step // cell, u * step // cell]
+                colour = picture[v * step, left + u * step]
                 sums[0] += 1
                 for channel in range(3):
-                    sums[1 + channel] += picture[y, x, channel] - np.float32(128)
+                    sums[1 + channel] += colour[channel] - np.float32(128)
                 for pair in range(6):
-                    first = picture[y, x, _FIRST[pair]] - np.float32(128)
-                    sums[4 + pair] += first * (picture[y, x, _SECOND[pair]] - np.float32(128))
+                    first = colour[_FIRST[pair]] - np.float32(128)
+                    sums[4 + pair] += first * (colour[_SECOND[pair]] - np.float32(128))
 
 
 def spread(moments: np.ndarray) -> np.ndarray:

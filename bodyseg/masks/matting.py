@@ -14,6 +14,7 @@ from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.grids import resample
 from bodyseg.images import Window
 from bodyseg.masks.local_gaussians import MOMENTS, add_moments, gaussians, spread
+from bodyseg.masks.pixels import row_bands
 from bodyseg.masks.regions import Region
 
 CELL = 2.0  # the side of a colour model's cell, in pixels of the window's picture
@@ -25,7 +26,8 @@ NOISE = 3.0  # in levels of 255
 CLEARANCE = 1.6  # a colour within this many deviations of a side is wholly that side's
 BUSY = 0.11  # a backdrop whose own colours read as this much of a mix gets half the trust
 SPILLING = 30.0  # a backdrop this much more saturated than the inside begins to tint its edge
-_STEP, _DIAGONAL = 5, 7  # chamfer distances
+GREATEST_REACH = 100.0  # in the photo's pixels, so that a depth fits in a byte
+_STEP, _DIAGONAL = 2, 3  # chamfer distances
 
 
 class _At(IntEnum):
@@ -41,9 +43,9 @@ class _At(IntEnum):
     TRUST = 15  # in the mix, at the edge and far from it
     FAR_TRUST = 16
     VARIANCE = 17
-    REACH = 18  # outside, then inside
-    OWN_TINT = 20  # how much of that hue the inside has
-    DESPILL = 21  # the share of any more that is taken out
+    OWN_TINT = 18  # how much of that hue the inside has
+    DESPILL = 19  # the share of any more that is taken out
+    REACH = 20  # outside, then inside
     END = 22
 
 
@@ -63,7 +65,7 @@ def find_seam(region: Region, window: Window, fringe: np.ndarray) -> Seam:
     cell = max(round(CELL * scale), 2)
     rows, columns = -(-height // cell), -(-width // cell)
     fringes = np.multiply.outer([1, INWARD], resample(fringe, (rows, columns)))
-    reach = (scale * np.maximum(fringes, PLAIN_REACH)).clip(LEAST_REACH)
+    reach = (scale * np.maximum(fringes, PLAIN_REACH)).clip(LEAST_REACH, GREATEST_REACH)
     y, x = region.edge_pixels()
     near = np.zeros((rows + 2, columns + 2), np.float32)
     near[y // cell + 1, x // cell + 1] = reach[0, y // cell, x // cell] / cell + SAMPLED_DEPTH + 1
@@ -75,25 +77,38 @@ def find_seam(region: Region, window: Window, fringe: np.ndarray) -> Seam:
     return Seam(region, zone, cell, reach.astype(np.float32))
 
 
-def matte(picture: np.ndarray, seam: Seam) -> np.ndarray:
-    """The region's uint8 opacity. Takes the backdrop's colour out of `picture`, in place."""
+def matte(picture: np.ndarray, seam: Seam, left: int = 0) -> np.ndarray:
+    """The region's uint8 opacity. Takes the backdrop's colour out of `picture`, in place.
+
+    `picture` has the window's rows, and its columns from `left` on.
+    """
     mask, runs = seam.region.to_mask(), np.stack(seam.zone.runs(), axis=1)
-    depth, sides = np.zeros(mask.shape, np.uint16), np.zeros(mask.shape, np.uint8)
+    alpha, depth = mask.view(np.uint8), np.zeros(mask.shape, np.uint8)
     _measure_depth(mask, runs, depth)
+    step = max(seam.cell // 8, 1)
+    sides = np.zeros(mask[::step, ::step].shape, np.uint8)
     mixed: np.ndarray = np.zeros(seam.reach.shape[1:], bool)
-    _pick_samples(mask, runs, depth, seam.cell, seam.reach, sides, mixed)
+    _pick_samples(mask, depth, seam.cell, step, seam.reach, sides, mixed)
     moments = np.zeros((2, MOMENTS, *mixed.shape), np.float32)
-    add_moments(picture, sides, seam.cell, max(seam.cell // 8, 1), moments)
-    wanted = resample(mixed, mixed.shape, 2.0) > 0  # with the neighbours that are interpolated
+    add_moments(picture, left, sides, seam.cell, step, moments)
+    wanted = resample(mixed, mixed.shape, 3.0) > 0  # with the neighbours that are interpolated
     models = np.zeros((*mixed.shape, _At.END), np.float32)
-    models[wanted] = _discriminants(spread(moments)[:, :, wanted], seam.reach[:, wanted])
-    alpha = mask.view(np.uint8) * np.uint8(255)
+    models[wanted, : _At.REACH] = _discriminants(spread(moments)[:, :, wanted])
+    models[..., _At.REACH :] = seam.reach.transpose(1, 2, 0)
     scratch = np.empty(_At.END, np.float32)
-    _unmix(picture, mask, runs, depth, seam.cell, seam.reach, models, scratch, alpha)
+    _unmix(picture, left, mask, runs, seam.cell, models, scratch, depth)
+    # To spare memory, the opacities lie where the depths were, and now join the mask.
+    for rows in row_bands(*seam.zone.size):
+        alpha[rows] *= 255
+        np.copyto(
+            alpha[rows],
+            depth[rows],
+            where=seam.zone.to_mask((0, rows.start, mask.shape[1], rows.stop)),
+        )
     return alpha
 
 
-def _discriminants(moments: np.ndarray, reach: np.ndarray) -> np.ndarray:
+def _discriminants(moments: np.ndarray) -> np.ndarray:
     """A row for each cell, laid out as `_At` says."""
     (outside, outside_spread), (inside, inside_spread) = map(gaussians, moments)
     noise = NOISE**2 * np.eye(3)
@@ -118,12 +133,12 @@ def _discriminants(moments: np.ndarray, reach: np.ndarray) -> np.ndarray:
     despill = ((saturation - own_tint) / SPILLING - 1).clip(0, 1) * both_seen
     inside = np.where(both_seen[:, None], inside, outside)
     numbers = offset, low.clip(0, 0.45), high.clip(0, 0.45), trust, far_trust, variance
-    return np.column_stack([outside, inside, direction, hue, *numbers, *reach, own_tint, despill])
+    return np.column_stack([outside, inside, direction, hue, *numbers, own_tint, despill])
 
 
 @lean_kernel
 def _measure_depth(mask: np.ndarray, runs: np.ndarray, depth: np.ndarray) -> None:
-    """The distance to the other side, in fifths of a pixel; 0 stays where there is none near."""
+    """The distance to the other side, in half pixels, along these runs."""
     height, width = mask.shape
     for way in (1, -1):
         for index in range(len(runs)):
@@ -132,13 +147,13 @@ def _measure_depth(mask: np.ndarray, runs: np.ndarray, depth: np.ndarray) -> Non
             before = min(max(y - way, 0), height - 1)
             for along in range(stop - start):
                 x = start + along if way > 0 else stop - 1 - along
-                least = np.int64(depth[y, x]) or 60_000
+                least = np.int64(depth[y, x]) or 255
                 for neighbour in range(4):
                     v = y if neighbour == 3 else before
                     u = min(max(x - way if neighbour == 3 else x + neighbour - 1, 0), width - 1)
                     step = _STEP if neighbour & 1 else _DIAGONAL
                     if mask[v, u] != mask[y, x]:
-                        least = min(least, step - 2)
+                        least = min(least, step - 1)
                     elif depth[v, u]:
                         least = min(least, depth[v, u] + step)
                 depth[y, x] = least
@@ -147,45 +162,46 @@ def _measure_depth(mask: np.ndarray, runs: np.ndarray, depth: np.ndarray) -> Non
 @lean_kernel
 def _pick_samples(
     mask: np.ndarray,
-    runs: np.ndarray,
     depth: np.ndarray,
     cell: int,
+    step: int,
     reach: np.ndarray,
     sides: np.ndarray,
     mixed: np.ndarray,
 ) -> None:
-    """Mark the pixels just beyond the reach, and the cells with pixels within it."""
-    for run in range(len(runs)):
-        y = runs[run, 0]
-        for x in range(runs[run, 1], runs[run, 2]):
-            row, column = y // cell, int(x * (1 / cell) + 1e-6)
-            beyond = depth[y, x] / _STEP - reach[np.int64(mask[y, x]), row, column]
-            if beyond < 0:
-                mixed[row, column] = True
-            elif beyond < SAMPLED_DEPTH * cell:
-                sides[y, x] = 1 + mask[y, x]
+    """Of every `step`th pixel, mark those just beyond the reach, and the cells of those within."""
+    for v in range(sides.shape[0]):
+        for u in range(sides.shape[1]):
+            y, x = v * step, u * step
+            if depth[y, x]:
+                beyond = depth[y, x] / _STEP - reach[np.int64(mask[y, x]), y // cell, x // cell]
+                if beyond < 0:
+                    mixed[y // cell, x // cell] = True
+                elif beyond < SAMPLED_DEPTH * cell:
+                    sides[v, u] = 1 + mask[y, x]
 
 
 @lean_kernel
 def _unmix(
     picture: np.ndarray,
+    first: int,
     mask: np.ndarray,
     runs: np.ndarray,
-    depth: np.ndarray,
     cell: int,
-    reach: np.ndarray,
     models: np.ndarray,
     model: np.ndarray,
-    alpha: np.ndarray,
+    depth: np.ndarray,
 ) -> None:
-    rows, columns = reach.shape[1:]
+    """Replace each depth along the runs by an opacity."""
+    rows, columns = models.shape[:2]
     for run in range(len(runs)):
         y = runs[run, 0]
         down = max((y + 0.5) / cell - 0.5, 0.0)
         top, bottom, down = int(down), min(int(down) + 1, rows - 1), down % 1
         for x in range(runs[run, 1], runs[run, 2]):
             distance = depth[y, x] / _STEP
-            if distance >= reach[np.int64(mask[y, x]), y // cell, int(x * (1 / cell) + 1e-6)]:
+            if distance >= models[y // cell, int(x * (1 / cell)), _At.REACH.value + mask[y, x]]:
+                depth[y, x] = 255 * mask[y, x]
                 continue
             across = max((x + 0.5) / cell - 0.5, 0.0)
             left = int(across)
@@ -194,7 +210,8 @@ def _unmix(
                 upper = models[top, left, i] * (1 - across) + models[top, right, i] * across
                 lower = models[bottom, left, i] * (1 - across) + models[bottom, right, i] * across
                 model[i] = upper + down * (lower - upper)
-            alpha[y, x] = _settle(picture[y, x], _shape(mask, depth, y, x), distance, model)
+            shape = _shape(mask, depth, y, x)
+            depth[y, x] = _settle(picture[y, first + x], shape, distance, model)
 
 
 @inner_kernel

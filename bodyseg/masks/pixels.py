@@ -1,5 +1,9 @@
-"""A photo's pixels as arrays, four bytes to a pixel, which numpy copies many times faster."""
+"""A photo's pixels as arrays, four bytes to a pixel, which numpy copies many times faster.
 
+They are read in bands of rows: on a large photo, fresh memory costs more than the work does.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,16 +11,30 @@ from PIL import Image
 
 from bodyseg.masks.regions import Rectangle, Region
 
-_BAND = 64  # rows that are converted at a time, so that no whole second copy is made
+_BAND = 1 << 18  # pixels
 
 
-def pixels_of(image: Image.Image, rectangle: Rectangle) -> np.ndarray:
+def row_bands(width: int, height: int) -> Iterator[slice]:
+    rows = max(_BAND // width, 1)
+    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+
+def bands_of(image: Image.Image, rectangle: Rectangle) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some of a rectangle's rows at a time, with their pixels."""
+    x0, y0, x1, y1 = rectangle
+    for rows in row_bands(x1 - x0, y1 - y0):
+        band = image.crop((x0, y0 + rows.start, x1, y0 + rows.stop)).tobytes("raw", "RGBX")
+        yield rows, np.frombuffer(bytearray(band), np.uint8).reshape(-1, x1 - x0, 4)
+
+
+def pixels_of(
+    image: Image.Image, rectangle: Rectangle, out: np.ndarray | None = None
+) -> np.ndarray:
     """(h, w, 4) uint8: a rectangle's red, green and blue, and a spare byte."""
     x0, y0, x1, y1 = rectangle
-    pixels = np.empty((y1 - y0, x1 - x0, 4), np.uint8)
-    for top in range(y0, y1, _BAND):
-        band = image.crop((x0, top, x1, min(top + _BAND, y1))).tobytes("raw", "RGBX")
-        pixels[top - y0 : top - y0 + _BAND].reshape(-1)[:] = np.frombuffer(band, np.uint8)
+    pixels = np.empty((y1 - y0, x1 - x0, 4), np.uint8) if out is None else out
+    for rows, band in bands_of(image, rectangle):
+        pixels[rows] = band
     return pixels
 
 
@@ -27,17 +45,29 @@ def as_words(pixels: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class KeptPixels:
-    """Some of a picture's pixels, so that a matte can be made after the photo is gone."""
+    """Some pixels of a rectangle of a photo, so that a matte can be made after the photo is gone.
 
-    zone: Region
+    `zone` says which, in the rectangle's own coordinates; None is all of them.
+    """
+
     words: np.ndarray
+    zone: Region | None = None
 
     @classmethod
-    def of(cls, pixels: np.ndarray, zone: Region) -> "KeptPixels":
-        return cls(zone, as_words(pixels)[zone.to_mask()])
+    def of(cls, image: Image.Image, rectangle: Rectangle, zone: Region | None) -> "KeptPixels":
+        if zone is None:
+            return cls(as_words(pixels_of(image, rectangle)))
+        words, done = np.empty(zone.area, np.uint32), 0
+        for rows, band in bands_of(image, rectangle):
+            kept = as_words(band)[zone.to_mask((0, rows.start, zone.size[0], rows.stop))]
+            words[done : done + len(kept)] = kept
+            done += len(kept)
+        return cls(words, zone)
 
     def restored(self) -> np.ndarray:
-        """The pixels, black outside the zone."""
+        """A copy of the pixels, black outside the zone."""
+        if self.zone is None:
+            return self.words[..., None].copy().view(np.uint8)
         pixels = np.zeros((*self.zone.size[::-1], 4), np.uint8)
         as_words(pixels)[self.zone.to_mask()] = self.words
         return pixels

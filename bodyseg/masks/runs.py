@@ -1,9 +1,11 @@
 """A map of bytes, kept as runs of equal values."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from bodyseg.masks.pixels import row_bands
 from bodyseg.masks.regions import Rectangle, Region
 
 
@@ -24,12 +26,21 @@ class Runs:
     @classmethod
     def from_array(cls, array: np.ndarray, corner: tuple[int, ...]) -> "Runs":
         """`corner` starts with the x and y of the array's top-left pixel."""
-        (x0, y0), flat = corner[:2], array.ravel()
-        changes = np.ones(array.shape, bool)  # every row starts a run
-        np.not_equal(array[:, 1:], array[:, :-1], out=changes[:, 1:])
-        starts = np.flatnonzero(changes)
-        lengths = np.diff(starts, append=len(flat)).astype(np.int32)
-        return cls((x0, y0, x0 + array.shape[1], y0 + array.shape[0]), flat[starts], lengths)
+        (x0, y0), (height, width) = corner[:2], array.shape
+        bands = (array[rows] for rows in row_bands(width, height))
+        return cls.from_bands(bands, (x0, y0, x0 + width, y0 + height))
+
+    @classmethod
+    def from_bands(cls, bands: Iterable[np.ndarray], rectangle: Rectangle) -> "Runs":
+        """From the rectangle's rows, some at a time."""
+        values, lengths = [], []
+        for band in bands:
+            changes = np.ones(band.shape, bool)
+            np.not_equal(band[:, 1:], band[:, :-1], out=changes[:, 1:])
+            starts = np.flatnonzero(changes)
+            values.append(band.ravel()[starts])
+            lengths.append(np.diff(starts, append=band.size))
+        return cls(rectangle, np.concatenate(values), np.concatenate(lengths, dtype=np.int32))
 
     @property
     def area(self) -> tuple[slice, slice]:

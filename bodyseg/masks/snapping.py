@@ -1,5 +1,7 @@
 """Carrying labels to a finer picture, with their borders where that picture shows them."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from bodyseg.core.jit import lean_kernel
@@ -11,19 +13,20 @@ LEAST_NEARNESS = 0.1  # lets a cell on the far side of the nearest one win by it
 
 
 def snap_labels(
-    labels: np.ndarray, coarse: np.ndarray, fine: np.ndarray, place: Window
-) -> np.ndarray:
-    """A uint8 label for each pixel of `fine`, voted by the nine nearest labels of `coarse`.
+    labels: np.ndarray, coarse: np.ndarray, place: Window, bands: Iterable[tuple[slice, np.ndarray]]
+) -> Iterator[np.ndarray]:
+    """A uint8 label for each pixel of a fine picture, voted by the nine nearest coarse labels.
 
     A label's vote is the greater, the nearer its cell and the more alike the two colours.
-    `place` says where the coarse picture lies in the fine one. Both pictures are RGB or RGBX.
+    `place` says where the coarse picture lies in the fine one, which comes and goes in bands.
     """
-    height, width = fine.shape[:2]
-    columns = spline_taps(np.arange(width) - place.x0, place.zoom[0], place.width)
-    rows = spline_taps(np.arange(height) - place.y0, place.zoom[1], place.height)
-    snapped = np.empty((height, width), np.uint8)
-    _vote(labels, unanimous(labels), coarse, fine, rows, columns, np.zeros(256), snapped)
-    return snapped
+    agreed, votes = unanimous(labels), np.zeros(256)
+    for rows, fine in bands:
+        snapped = np.empty(fine.shape[:2], np.uint8)
+        down = spline_taps(np.r_[rows] - place.y0, place.zoom[1], place.height)
+        across = spline_taps(np.arange(fine.shape[1]) - place.x0, place.zoom[0], place.width)
+        _vote(labels, agreed, coarse, fine, down, across, votes, snapped)
+        yield snapped
 
 
 @lean_kernel

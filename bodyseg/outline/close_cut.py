@@ -62,7 +62,7 @@ def _model(pixels: np.ndarray, known: np.ndarray, cell: int) -> np.ndarray:
     """(rows, columns, 5, 3): a mean, an inverse covariance, then a log width and a weight."""
     rows, columns = (-(-side // cell) for side in known.shape)
     moments = np.zeros((1, MOMENTS, rows, columns), np.float32)
-    add_moments(pixels, known.view(np.uint8), cell, 2, moments)
+    add_moments(pixels, 0, known[::2, ::2].astype(np.uint8), cell, 2, moments)
     means, covariances = gaussians(spread(moments).reshape(MOMENTS, -1).astype(float))
     covariances += NOISE**2 * np.eye(3)
     plain = 1 / (1 + (np.trace(covariances, axis1=1, axis2=2) / (3 * PLAIN_SPREAD**2)) ** 2)

@@ -11,8 +11,8 @@ from PIL import Image
 from bodyseg.grids import resample
 from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.images import MARGIN, Photo, Window
-from bodyseg.masks.pixels import pixels_of
-from bodyseg.masks.regions import Rectangle, Region
+from bodyseg.masks.pixels import bands_of, pixels_of
+from bodyseg.masks.regions import Region
 from bodyseg.masks.runs import Runs
 from bodyseg.masks.snapping import snap_labels
 from bodyseg.outline.close_cut import cut_closely
@@ -29,12 +29,11 @@ Look = Callable[[Window, np.ndarray], np.ndarray]
 
 
 class Refined(NamedTuple):
-    """The fields of a `Result` that refining sets, and the window's own pixels."""
+    """The fields of a `Result` that refining sets."""
 
     maps: WindowMaps
     outline: Region
     borders: Runs
-    pixels: np.ndarray
 
 
 def refine(
@@ -49,28 +48,33 @@ def refine(
     pins = Pins.of(hints.mapped(close.to_picture), odds.shape) if hints else None
     mask = cut_closely(pixels, odds, pins, max(odds.shape) / (1 + 2 * MARGIN))
     picture = np.dstack([maps.picture, maps.picture[..., 0]])
-    codes = snap_labels(maps.outfit, picture, pixels, _within(maps.window, close)) * mask
-    coarse = close
-    for level in reversed(range(times)):
+    codes = _snapped(maps.outfit, picture, maps.window, close, pixels) * mask
+    for level in reversed(range(1, times)):
         fine, finer_pixels = _level(photo, maps.window, level)
-        codes = snap_labels(codes, pixels, finer_pixels, _within(coarse, fine))
-        coarse, pixels = fine, finer_pixels
-    borders = Runs.from_array(codes, maps.window)
-    return Refined(_corrected(maps, mask), borders.region(photo.size), borders, pixels)
+        codes = _snapped(codes, pixels, close, fine, finer_pixels)
+        close, pixels = fine, finer_pixels
+    if times:
+        x0, y0, x1, y1 = rectangle = maps.window[:4]
+        place = _within(close, Window(*rectangle, x1 - x0, y1 - y0))
+        bands = snap_labels(codes, pixels, place, bands_of(photo.halved(0), rectangle))
+        borders = Runs.from_bands(bands, rectangle)
+    else:
+        borders = Runs.from_array(codes, maps.window)
+    return Refined(_corrected(maps, mask), borders.region(photo.size), borders)
 
 
 def _level(photo: Photo, window: Window, times: int) -> tuple[Window, np.ndarray]:
     """The pixels that cover a window after the photo is halved so many times, and their place."""
     step = 2**times
-    x0, y0, x1, y1 = (
-        window.x0 // step,
-        window.y0 // step,
-        -(-window.x1 // step),
-        -(-window.y1 // step),
-    )
-    rectangle: Rectangle = (x0, y0, x1, y1)
+    x0, y0, x1, y1 = (*(side // step for side in window[:2]), *(-(-s // step) for s in window[2:4]))
     place = Window(x0 * step, y0 * step, x1 * step, y1 * step, x1 - x0, y1 - y0)
-    return place, pixels_of(photo.halved(times), rectangle)
+    return place, pixels_of(photo.halved(times), (x0, y0, x1, y1))
+
+
+def _snapped(
+    codes: np.ndarray, coarse: np.ndarray, source: Window, target: Window, fine: np.ndarray
+) -> np.ndarray:
+    return next(snap_labels(codes, coarse, _within(source, target), [(slice(0, len(fine)), fine)]))
 
 
 def _within(inner: Window, outer: Window) -> Window:

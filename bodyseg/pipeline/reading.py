@@ -7,8 +7,7 @@ import numpy as np
 from bodyseg.images import Photo, Window
 from bodyseg.likelihood.potentials import Cutter
 from bodyseg.masks.matting import find_seam
-from bodyseg.masks.pixels import KeptPixels, pixels_of
-from bodyseg.masks.regions import Region
+from bodyseg.masks.pixels import KeptPixels
 from bodyseg.model.renderer import CLOTHING_OF_CODE, PART_OF_CODE, render
 from bodyseg.model.scene import Scene
 from bodyseg.outline import refine
@@ -74,18 +73,13 @@ def _cut_best_scene(
 
 def refined(photo: Photo, result: Result, settings: Settings) -> Result:
     """The result at the photo's own resolution, with the pixels that its matte will need."""
-    window, pixels = result.maps.window, None
+    window, zone = result.maps.window, None
     if not result.maps.mask.any():
         return result
     if settings.refine and window.zoom.min() * settings.refine_above <= 1:
-        maps, outline, borders, pixels = refine(photo, result.maps, result.hints)
-        result = dataclasses.replace(result, maps=maps, outline=outline, borders=borders)
-    size = (window.x1 - window.x0, window.y1 - window.y0)
-    if size[0] * size[1] <= SMALL_WINDOW:
-        zone = Region.from_rectangle(size, (0, 0, *size))
-    elif settings.refine:
+        result = dataclasses.replace(result, **refine(photo, result.maps, result.hints)._asdict())
+    if (window.x1 - window.x0) * (window.y1 - window.y0) > SMALL_WINDOW:
+        if not settings.refine:
+            return result
         zone = find_seam(result.claimed, window, result.maps.fringe).zone
-    else:
-        return result
-    pixels = pixels_of(photo.halved(0), window[:4]) if pixels is None else pixels
-    return dataclasses.replace(result, edge=KeptPixels.of(pixels, zone))
+    return dataclasses.replace(result, edge=KeptPixels.of(photo.halved(0), window[:4], zone))

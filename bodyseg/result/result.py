@@ -144,7 +144,7 @@ class Result:
         if isinstance(self.edge, Runs):
             return self.edge
         seam = find_seam(self.claimed, self.maps.window, self.maps.fringe)
-        kept = self.edge or KeptPixels(Region.empty(seam.zone.size), np.empty(0, np.uint32))
+        kept = self.edge or KeptPixels(np.empty(0, np.uint32), Region.empty(seam.zone.size))
         return Runs.from_array(matte(kept.restored(), seam), self.maps.window)
 
     def _settle(self, canvas: np.ndarray) -> np.ndarray:
