@@ -6,14 +6,16 @@ import numbers
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bodyseg.core.storage import PathLike, model_file
 from bodyseg.detectors.evidence import Detector
 from bodyseg.errors import BodysegError
 from bodyseg.model.models import MODELS, Model
-from bodyseg.sampling.levels import THOROUGH_STEPS
-from bodyseg.sampling.own import OwnMove, OwnTerm
+from bodyseg.sampling import THOROUGH_STEPS
+
+if TYPE_CHECKING:  # importing the sampler would import numba
+    from bodyseg.sampling.own import OwnMove, OwnTerm
 
 _CHOICES = {
     "likelihood": ("rendered", "cut"),
@@ -80,8 +82,8 @@ class Settings:
     threads: int | None = None
     network_size: str = "large"
     smallest_person: int | None = None
-    terms: tuple[OwnTerm, ...] = ()
-    moves: tuple[OwnMove, ...] = ()
+    terms: tuple["OwnTerm", ...] = ()
+    moves: tuple["OwnMove", ...] = ()
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

@@ -10,9 +10,8 @@ import bodyseg
 from bodyseg import BodysegError, Keypoint
 from bodyseg.model.scene import STATE_SIZE, Field
 from bodyseg.model.skeleton import Joint
-from bodyseg.sampling import mixing
+from bodyseg.sampling import THOROUGH_STEPS, mixing
 from bodyseg.sampling.diagnostics import diagnose, to_arviz
-from bodyseg.sampling.levels import THOROUGH_STEPS
 from bodyseg.sampling.trace import ROW_SIZE
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:\s*ArviZ is undergoing:FutureWarning")

@@ -15,7 +15,6 @@ from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, MIRRORED_JOINT
 # and now and then by much more, when a bag sticks out or a table hides the legs.
 TIGHT_SPREAD, LOOSE_SPREAD, STRAY_SPREAD = 0.015, 0.04, 0.1
 STRAY_CHANCE = 0.03
-CUT_OFF_DENSITY = 2.0  # of any overhang on a side that lies on the photo's frame
 
 
 class Marks(NamedTuple):
@@ -25,7 +24,7 @@ class Marks(NamedTuple):
     off_map: np.ndarray  # (19,) the score of a keypoint beyond the stage
     held: np.ndarray  # (19,) bool: the keypoints that the user placed, which never move
     viewpoint: np.ndarray  # (8,); minus infinity for those that a hint rules out
-    box: np.ndarray  # (2, 4): the box, and whether each of its sides lies on the photo's frame
+    box: np.ndarray  # (2, 4): the box, and the density of any overhang past each of its sides
     box_weight: float
     apart: float  # what it costs to put both knees, or both ankles, in one place
     apart_reach: float  # in pixels: the distance at which that cost ends
@@ -36,8 +35,10 @@ def heat_at(marks: Marks, stage: Stage, keypoint: int, x: float, y: float) -> fl
     """The score of one keypoint lying at a point."""
     _, height, width = marks.heat.shape
     x, y = x / stage.width, y / stage.height
-    if not (height and 0 <= x < 1 and 0 <= y < 1):
+    if not (0 <= x < 1 and 0 <= y < 1):
         return marks.off_map[keypoint]
+    if not height:
+        return 0.0
     x, y = max(x * width - 0.5, 0.0), max(y * height - 0.5, 0.0)
     left, top, heat = np.uint64(x), np.uint64(y), marks.heat[keypoint]
     right, bottom = np.uint64(min(x + 1, width - 1)), np.uint64(min(y + 1, height - 1))
@@ -101,13 +102,13 @@ def body_extent(shapes: np.ndarray) -> tuple[float, float, float, float]:
 @inner_kernel
 def box_score(marks: Marks, shapes: np.ndarray) -> float:
     """log p(box | body), with the box's tightness summed out."""
-    box, on_frame = marks.box[0], marks.box[1]
+    box, cut_off = marks.box[0], marks.box[1]
     size, extent = max(box[2] - box[0], box[3] - box[1]), body_extent(shapes)
     tight = loose = 1.0
     for side in range(4):
         overhang = (extent[side] - box[side]) / size * (1 if side >= 2 else -1)
         stray = STRAY_CHANCE / (2 * STRAY_SPREAD) / (1 + (overhang / (2 * STRAY_SPREAD)) ** 2) ** 2
-        stray += CUT_OFF_DENSITY * on_frame[side] * (overhang > 0)
+        stray += cut_off[side] * (overhang > 0)
         tight *= stray + 0.4 / TIGHT_SPREAD * math.exp(-0.5 * (overhang / TIGHT_SPREAD) ** 2)
         loose *= stray + 0.4 / LOOSE_SPREAD * math.exp(-0.5 * (overhang / LOOSE_SPREAD) ** 2)
     return marks.box_weight * math.log(0.5 * (tight + loose))

@@ -10,10 +10,10 @@ from bodyseg.detectors.evidence import Evidence
 from bodyseg.grids import Shape, resample
 from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.likelihood.colours import colour_bins, find_palette, to_lab
+from bodyseg.model.framing import is_cut_below
 from bodyseg.model.labels import Box
 
 REFERENCE_SIZE = 64  # per-pixel weights hold when the box's longer side has this many pixels
-FRAME_REACH = 0.015  # a side this share of the box's size from the frame is on it
 BOX_RAMP = 0.05  # a pixel this share of the box's size beyond it is wholly outside
 
 
@@ -55,10 +55,8 @@ class Observation:
         return max(x1 - x0, y1 - y0)
 
     @property
-    def on_frame(self) -> np.ndarray:
-        """(4,) bool: whether each side of the box lies on the photo's frame."""
-        frame = (0, 0, self.shape[1], self.shape[0])
-        return np.abs(np.subtract(self.bounds, frame)) < FRAME_REACH * self.size
+    def is_cut_below(self) -> bool:
+        return self.box is not None and is_cut_below(self.box, self.shape, self.turn)
 
     @property
     def is_guided(self) -> bool:

@@ -10,7 +10,8 @@ from bodyseg.likelihood.colours import palette_indices
 from bodyseg.likelihood.marks import Marks
 from bodyseg.likelihood.observation import REFERENCE_SIZE, Observation
 from bodyseg.likelihood.weights import Trust, Weights
-from bodyseg.model.labels import VIEWPOINTS, Clothing, Keypoint
+from bodyseg.model.framing import sides_on_frame
+from bodyseg.model.labels import LEG_JOINTS, VIEWPOINTS, Clothing, Keypoint
 
 HALF_CONTRAST = 12.0  # the Lab difference that counts as half an edge
 LOUDEST = 4.0  # the most that one pixel of a map can say, since simple shapes never fit them all
@@ -18,6 +19,10 @@ HEAT_FLOOR = 0.01  # the share of a keypoint map that is spread evenly, in case 
 MAX_HEAT_SIZE = 96
 DOUBT_SIZE = 10  # cells along the box's longer side, for a smeared keypoint map
 APART_REACH = 0.09  # of the box's longer side
+# The density of a body overhanging a side of the box that lies on the frame. Toward the feet that
+# is so usual that it fits as well as ending there does, and it makes legs likelier to be beyond.
+CUT_OFF_DENSITY, CUT_BELOW_DENSITY = 2.0, 25.0
+CUT_BELOW_ODDS = 4.0
 HINT_WEIGHT = 3.0  # the log-likelihood that a sample gains by agreeing with one click
 FULL_HINTS = 6  # marked cells beyond this many, as in a stroke, count for less each
 
@@ -128,7 +133,12 @@ def make_marks(observation: Observation, weights: Weights) -> Marks:
         viewpoint = np.where(np.equal(VIEWPOINTS, observation.hints.viewpoint), 0, -np.inf)
     held = ~np.isnan(observation.hints.joints[:, 0])
     box_weight = weights.box if observation.box else 0.0
-    box = np.array([observation.bounds, observation.on_frame], float)
+    cut_off = CUT_OFF_DENSITY * sides_on_frame(observation.bounds, observation.shape)
+    if observation.is_cut_below:
+        cut_off[(3 + observation.turn) % 4] = CUT_BELOW_DENSITY
+        if not any(observation.maps("in_picture")):
+            off_map[LEG_JOINTS] += CUT_BELOW_ODDS
+    box = np.array([observation.bounds, cut_off], float)
     apart = (float(weights.apart), APART_REACH * observation.size)
     return Marks(heat, off_map, held, viewpoint, box, float(box_weight), *apart)
 

@@ -107,4 +107,5 @@ MIRRORED_KEYPOINT = mirror_table(Keypoint)
 FACE_POINTS = slice(Keypoint.NOSE, Keypoint.RIGHT_EAR + 1)
 LIMB_JOINTS = slice(Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_ANKLE + 1)
 """The shoulders, elbows, wrists, hips, knees and ankles."""
+LEG_JOINTS = slice(Keypoint.LEFT_KNEE, Keypoint.RIGHT_ANKLE + 1)
 LIMB_OF_PART = np.array([0, 1, 2, 3, 3, 4, 4, 4, 4, 5, 5, 6, 6, 6, 6], np.uint8)

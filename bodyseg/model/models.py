@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bodyseg.model.scene import MAX_BANDS, Stage
+MAX_BANDS = 8
 
 
 class Model(NamedTuple):
@@ -32,10 +32,6 @@ class Model(NamedTuple):
     configuration: str = ""
     labels_best_scene: bool = False
     finds_with_parts: bool = False
-
-    def stage(self, width: float, height: float, min_scale: float, max_scale: float) -> Stage:
-        rules = (self.bands, self.occluder_chance, self.plain)
-        return Stage(width, height, min_scale, max_scale, *rules)
 
 
 MODELS = {

@@ -9,9 +9,9 @@ import numpy as np
 
 from bodyseg.core.jit import inner_kernel
 from bodyseg.model.labels import VIEWPOINTS, Part
+from bodyseg.model.models import MAX_BANDS, Model
 from bodyseg.model.skeleton import JOINT_OF_KEYPOINT, JOINTS, PARENT, PARTS, Joint
 
-MAX_BANDS = 8
 _JOINT_NAMES = [joint.name.lower() for joint in Joint]
 
 
@@ -72,6 +72,10 @@ class Stage(NamedTuple):
     bands: int = MAX_BANDS
     occluder_chance: float = 0.2
     plain: bool = False  # the body paper's wardrobe: no hems, skirts, coats or long hair
+
+    @classmethod
+    def of(cls, model: Model, size: tuple[float, float], scales: tuple[float, float]) -> "Stage":
+        return cls(*size, *scales, model.bands, model.occluder_chance, model.plain)
 
 
 @inner_kernel

@@ -7,7 +7,7 @@ import numpy as np
 from bodyseg.grids import sigmoid
 from bodyseg.images import Window
 from bodyseg.likelihood.observation import Observation
-from bodyseg.model.labels import FACE_POINTS, MIRRORED_KEYPOINT, Keypoint, Part
+from bodyseg.model.labels import FACE_POINTS, LEG_JOINTS, MIRRORED_KEYPOINT, Keypoint, Part
 from bodyseg.model.renderer import IS_HIDDEN, PART_OF_CODE
 from bodyseg.model.scene import Field, keypoints_of
 from bodyseg.model.skeleton import FACE_TURNS
@@ -42,7 +42,7 @@ _GROUPS = {
     "face": FACE_POINTS,
     "shoulder": slice(Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_SHOULDER + 1),
     "hip": slice(Keypoint.LEFT_HIP, Keypoint.RIGHT_HIP + 1),
-    "leg": slice(Keypoint.LEFT_KNEE, Keypoint.RIGHT_ANKLE + 1),
+    "leg": LEG_JOINTS,
 }
 
 

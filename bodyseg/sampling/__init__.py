@@ -1,1 +1,4 @@
 """Metropolis–Hastings over scenes."""
+
+THOROUGH_STEPS = 2200
+"""Each chain's steps under the `thorough` preset."""

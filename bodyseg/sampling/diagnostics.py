@@ -9,7 +9,7 @@ import numpy as np
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import VIEWPOINTS, Keypoint
 from bodyseg.model.scene import Field, keypoints_of
-from bodyseg.sampling.levels import THOROUGH_STEPS
+from bodyseg.sampling import THOROUGH_STEPS
 from bodyseg.sampling.mixing import LEAST_DRAWS, ess_bulk, ess_tail, rhat, split_chains
 from bodyseg.sampling.moves.table import Move
 from bodyseg.sampling.quantities import check_trace, plain_names, quantities

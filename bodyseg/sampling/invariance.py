@@ -87,7 +87,7 @@ def check_move(
         raise BodysegError(f"model must be one of {tuple(MODELS)}, not {model!r}")
     if not all(isinstance(count, int) and 1 <= count <= 10**6 for count in (draws, steps)):
         raise BodysegError("draws and steps must be whole numbers from 1 to 1,000,000")
-    prior, stage = load_prior(model), MODELS[model].stage(500.0, 500.0, 250.0, 500.0)
+    prior, stage = load_prior(model), Stage.of(MODELS[model], (500.0, 500.0), (250.0, 500.0))
     generator, own = np.random.default_rng(seed), Own(moves=[move])
     before = np.array([prior.draw(stage, generator).state for _ in range(draws)])
 

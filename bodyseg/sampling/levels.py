@@ -35,7 +35,6 @@ LADDER = (
 # The network's maps place every part at once and carry the detail, so one coarse level serves.
 GUIDED_LADDER = (Level(parts=5, size=40, cold=False),)
 
-THOROUGH_STEPS = 2200
 MAX_RECORDS = 8192  # samples kept over all chains
 RECORDS_PER_PARTICLE = 16  # at each level of the warm-up, and also the size of a level's pool
 LEAST_STRIDE = 2

@@ -105,7 +105,7 @@ def adopt_draft(grid: Grid, walker: Walker, canvas: Canvas) -> None:
 
 @inner_kernel
 def _whole(canvas: Canvas) -> Rect:
-    return 0, 0, canvas.codes.shape[1], canvas.codes.shape[0]
+    return np.int64(0), np.int64(0), canvas.codes.shape[1], canvas.codes.shape[0]  # type: ignore[return-value]
 
 
 @inner_kernel

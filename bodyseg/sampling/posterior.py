@@ -19,6 +19,7 @@ from bodyseg.likelihood.weights import Weights
 from bodyseg.model.adapting import loosened, turned
 from bodyseg.model.models import MODELS, Model
 from bodyseg.model.prior import Prior
+from bodyseg.model.scene import Stage
 from bodyseg.model.skeleton import FIRST_LEVEL, JOINTS, LEVELS, Joint, points_from_keypoints
 from bodyseg.sampling.metropolis import Target
 from bodyseg.sampling.moves.context import Guides
@@ -85,9 +86,8 @@ class Posterior:
         height, width = map(float, observation.shape)
         # A close-up's box holds a small part of the height; with no box, the person may be far off.
         smallest, largest = (0.5, 8.0) if observation.box else (0.25, 3.0)
-        self.stage = model.stage(
-            width, height, smallest * observation.size, largest * observation.size
-        )
+        scales = (smallest * observation.size, largest * observation.size)
+        self.stage = Stage.of(model, (width, height), scales)
         self._cold_marks = make_marks(observation, weights)
         self.marks = warm_marks(self._cold_marks, weights)
         self._spots: dict[bool, np.ndarray] = {}

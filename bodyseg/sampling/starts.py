@@ -87,6 +87,8 @@ def _draw_in_box(
         scale *= generator.uniform(0.3, 1.0)
         centre = x0 + (x1 - x0) * generator.uniform(0.1, 0.9)
         top = generator.uniform(y0, y1 - scale * height)
+    elif posterior.observation.is_cut_below and generator.random() < 0.9:
+        scale = max((x1 - x0) / width * generator.uniform(0.6, 1.1), 1.1 * scale)
     elif (x1 - x0) / width > 1.5 * scale and generator.random() < 0.7:
         # A box too wide for the body may hold only its upper part, or a body that lies down.
         scale = (x1 - x0) / width * generator.uniform(0.6, 1.0)

@@ -4,18 +4,17 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from variants import Variant, arguments, print_header, print_row, val_people
+from variants import BALANCED, Variant, arguments, print_header, print_row, val_people
 
 from bodyseg import Clothing
-from bodyseg.datasets import IGNORE
+from bodyseg.datasets import IGNORE, VISIBLE
 from bodyseg.evaluation import measures
 from bodyseg.grids import softmax
 from bodyseg.likelihood.colours import to_lab
+from bodyseg.model.labels import LIMB_JOINTS
 from bodyseg.pipeline.reading import read_out
-from bodyseg.settings import make_settings
 from bodyseg.workers import Workers
 
-BALANCED = Variant(make_settings(threads=1))
 BINS = 10
 MASSES = np.arange(1, BINS) / BINS
 
@@ -36,7 +35,7 @@ def heat_samples(heat, window, count=256):
 
 def study(person):
     image = person.read_image()
-    posterior, trace = BALANCED.sample(image, person.box)
+    posterior, trace = Variant(BALANCED).sample(image, person.box)
     result, found = read_out(posterior, trace), {"source": person.source}
     if person.labelled_by_people("mask"):
         truth = person.read_labels("mask")
@@ -47,9 +46,9 @@ def study(person):
         )
     if person.labelled_by_people("keypoints"):
         truth = person.keypoints
-        for name, flag in (("hidden", 1), ("visible", 2)):
-            chances = result.keypoints[5:17, 2][truth[5:17, 2] == flag]
-            found[name] = binned(chances, flag == 2)
+        chances, flags = result.keypoints[LIMB_JOINTS, 2], truth[LIMB_JOINTS, 2]
+        if person.source != "fashionista":  # whose joints are all marked visible
+            found["visibility"] = binned(chances[flags > 0], flags[flags > 0] == VISIBLE)
         radii = [
             measures.circle_radii(result.keypoints, result.keypoint_samples, m) for m in MASSES
         ]
@@ -73,9 +72,7 @@ def study(person):
 
 def plot_reliability(total, path):
     figure, axes = plt.subplots(1, 4, figsize=(10, 2.8), sharey=True, layout="constrained")
-    even_odds = sum(total(name) / max(total(name)[0].sum(), 1) for name in ("hidden", "visible"))
-    curves = {"pixels": total("pixels"), "visibility, at even odds": even_odds}
-    curves["viewpoint"] = total("viewpoint")
+    curves = {name: total(name) for name in ("pixels", "visibility", "viewpoint")}
     for ax, (title, bins) in zip(axes, curves.items(), strict=False):
         weight, chances, outcomes = bins[:, bins[0] > 0]
         ax.plot(chances / weight, outcomes / weight, "o-")

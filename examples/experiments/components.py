@@ -44,7 +44,7 @@ COLUMNS += [
 
 def network_alone(person, image, box):
     """The network's own answers: thresholded maps, and the peaks of smoothed keypoint maps."""
-    subject, _ = NO_SAMPLES.prepare(image, box)
+    subject = NO_SAMPLES.look(image, box)
     evidence = subject.observation.evidence["network"]
     x0, y0, x1, y1 = subject.origin.window
     shape, margins = (y1 - y0, x1 - x0), ((y0, len(image) - y1), (x0, image.shape[1] - x1))

@@ -18,6 +18,7 @@ from variants import (
 from bodyseg.datasets import read_people
 from bodyseg.evaluation.occluded import occluded_copy
 from bodyseg.evaluation.people import select
+from bodyseg.sampling.moves.table import Move
 from bodyseg.settings import make_settings
 
 MEASURES = ("occlusion_aware_pck", "pcp", "visibility", "figure")
@@ -35,7 +36,7 @@ if __name__ == "__main__":
     methods = {
         "generative model alone": Variant(GENERATIVE),
         "+ part model, no occluder layer": Variant(
-            WITH_PARTS, stage={"occluder_chance": 0.0}, edit_subject=blind_to_occluders
+            WITH_PARTS, {"without": [Move.OCCLUDER]}, edit_subject=blind_to_occluders
         ),
         "+ part model and occluder layer": Variant(WITH_PARTS),
         "`balanced`": Variant(make_settings(threads=1)),

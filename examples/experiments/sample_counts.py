@@ -23,7 +23,13 @@ from bodyseg.learning.body_fit import fit_body
 from bodyseg.model.scene import Field, Scene
 from bodyseg.pipeline.reading import read_out
 
-STEPS = (25, 100, 400, 1600, 6400)  # of each of eight chains, half of them warm-up
+STEPS = (
+    25,
+    100,
+    400,
+    1600,
+    6400,
+)  # of each of eight chains' warm-up, whose cold end gives the labels
 NO_SEARCH = Variant(GENERATIVE, {"chains": 1, "warmup": 1, "steps": 1})
 
 
@@ -36,7 +42,8 @@ def from_one_scene(scene_for):
         scene = scene_for(person, posterior.prior).transformed(
             window.zoom, window.to_picture(np.zeros(2))
         )
-        trace.samples.states[:] = scene.state
+        for level in trace.levels:
+            level.states[:] = scene.state
         return read_out(posterior, trace)
 
     return predict
@@ -53,7 +60,7 @@ def mean_pose(person, prior):
 if __name__ == "__main__":
     options = arguments(__doc__)
     runs = {"mean pose": from_one_scene(mean_pose)}
-    runs |= {n: Variant(GENERATIVE, {"warmup": n // 2, "steps": n - n // 2}) for n in STEPS}
+    runs |= {n: Variant(GENERATIVE, {"warmup": n, "steps": 8}) for n in STEPS}
     runs["fitted to the labels"] = from_one_scene(lambda person, prior: fit_body(person))
     print_header("steps a chain", "figure", "clothing")
     scores = []

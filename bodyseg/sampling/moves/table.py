@@ -2,9 +2,9 @@
 
 from enum import IntEnum
 
+import numba
 import numpy as np
 
-from bodyseg.core.jit import inner_kernel
 from bodyseg.model.density import Mixture
 from bodyseg.model.scene import Stage
 from bodyseg.model.skeleton import FIRST_LEVEL
@@ -67,7 +67,7 @@ class Move(IntEnum):
 COLD_SHARES, SOFT_SHARES, FIRST_STEPS = np.array([move.row for move in Move], float).T.copy()
 
 
-@inner_kernel
+@numba.njit(inline="always")  # compiled apart, every move would be optimised once more
 def propose(
     move: int,
     step: float,
