@@ -1,7 +1,7 @@
 import dataclasses
-import functools
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -174,6 +174,11 @@ def start(photos, out, jobs, **options):
     return subprocess.Popen(command, start_new_session=True, **pipes, **options)
 
 
+def hear_ctrl_c():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def wait_until_writing(out, still_running):
     while not (finished(out) and any(out.glob(".bodyseg/partial-run-*"))):
         assert still_running()
@@ -184,8 +189,6 @@ def wait_until_writing(out, still_running):
 @pytest.mark.parametrize("how", ["kill", "ctrl-c"])
 def test_running_again_finishes_after_a_real_signal(album, tmp_path, how):
     photos, expected = album
-    # A shell's background job ignores Ctrl-C, and its children would inherit that.
-    hear_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     process = start(photos, tmp_path, jobs=2, preexec_fn=hear_ctrl_c)
     wait_until_writing(tmp_path, lambda: process.poll() is None)
     if how == "kill":
@@ -200,6 +203,32 @@ def test_running_again_finishes_after_a_real_signal(album, tmp_path, how):
     outcomes = run([photos], tmp_path)
     assert sum(outcome.reused for outcome in outcomes.values()) == len(kept)
     assert contents(tmp_path) == expected
+
+
+@posix
+@pytest.mark.parametrize("photos", [1, 2])
+def test_a_long_run_shows_progress_and_ctrl_c_stops_it(album, tmp_path, photos):
+    import pty
+    import termios
+
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    inputs = [album[0] / f"{number}.png" for number in range(photos)]
+    options = ["--out", tmp_path, "--box", "8,4,32,60", "--steps", "100000000", "--jobs", "2"]
+    command = [sys.executable, "-m", "bodyseg", "segment", *inputs, *options, "--preset", "fast"]
+    with subprocess.Popen(command, stderr=terminal, preexec_fn=hear_ctrl_c) as process:
+        os.close(terminal)
+        try:
+            shown = b""
+            while b"step/s" not in shown:
+                assert select.select([screen], [], [], 120)[0]
+                shown += os.read(screen, 4096)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=20) == 1
+            assert b"Traceback" not in os.read(screen, 4096)
+        finally:
+            process.kill()
+            os.close(screen)
 
 
 @posix

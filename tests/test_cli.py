@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from skimage import data
 
 from bodyseg.cli import main
 from bodyseg.cli.options import command_line
@@ -22,12 +23,12 @@ def bodyseg(line):
 
 @pytest.fixture(autouse=True)
 def photo(tmp_path, monkeypatch):
-    """A dark upright bar in a.png, and its mask, in the current folder."""
+    """A person in a.png, and a rough mask, in the current folder."""
     monkeypatch.chdir(tmp_path)
     mask = np.zeros((128, 48), np.uint8)
     mask[8:120, 12:36] = 1
     Image.fromarray(mask).save("mask.png")
-    Image.fromarray(200 - 150 * mask).convert("RGB").save("a.png")
+    Image.fromarray(data.astronaut()[:, 125:317]).reduce(4).save("a.png")
 
 
 def test_help_imports_nothing_heavy_and_lists_the_presets():
@@ -98,7 +99,7 @@ def test_segment_takes_boxes_and_skips_a_broken_photo():
 
 
 def test_only_the_chosen_files_and_classes_are_written():
-    bodyseg("segment a.png --out r --box 12,8,36,120 --files parts --cut-out torso" + QUICK)
+    bodyseg("segment a.png --out r --box 0,4,48,128 --files parts --cut-out torso" + QUICK)
     assert {path.name for path in Path("r/a").glob("*.png")} == {"parts.png", "cutout.png"}
     torso = np.asarray(Image.open("r/a/parts.png")) == 2
     shown = np.asarray(Image.open("r/a/cutout.png"))[..., 3] > 127

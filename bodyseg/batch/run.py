@@ -170,7 +170,10 @@ class Batch:
         from bodyseg.pipeline import segment_people_with
 
         picture = np.random.default_rng(0).integers(0, 256, (400, 160, 3), np.uint8)
-        brief = dataclasses.replace(self.settings, steps=min(self.settings.steps, 60))
+        lengths: dict = {
+            name: min(getattr(self.settings, name), 60) for name in ("warmup", "steps")
+        }
+        brief = dataclasses.replace(self.settings, **lengths)
         cut_out(
             picture,
             segment_people_with(picture, [(10, 10, 110, 390), (60, 30, 150, 380)], brief, 0),

@@ -88,6 +88,8 @@ def load_arrays(path: PathLike, kind: str, version: int) -> Archive:
     arrays.path = path
     if str(arrays.get("format")) != kind:
         raise BodysegError(f"{path} is not a bodyseg {kind}")
+    if arrays["version"].shape or arrays["version"].dtype.kind not in "iu" or arrays["version"] < 1:
+        raise BodysegError(f"{path} is damaged: its version is not a whole number from 1 up")
     if int(arrays["version"]) > version:
         raise BodysegError(
             f"{path} has {kind} format {arrays['version']}, from a newer bodyseg; "
