@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from bodyseg import __version__
+from bodyseg.cli.editing import edit
 from bodyseg.cli.fitting import fit
 from bodyseg.cli.measuring import evaluate, viewpoints
 from bodyseg.cli.options import printable
@@ -36,7 +37,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, segment, view, evaluate, viewpoints, fit],
+    commands=[demo, segment, edit, view, evaluate, viewpoints, fit],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="bodyseg")

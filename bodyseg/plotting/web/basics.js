@@ -5,7 +5,8 @@ const content = JSON.parse(byId("content").textContent);
 
 async function unpack(text) {
   const [letters, inflate] = [atob(text), new DecompressionStream("deflate")];
-  const bytes = new Uint8Array(letters.length).map((_, index) => letters.charCodeAt(index));
+  const bytes = new Uint8Array(letters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
   return new Response(new Response(bytes).body.pipeThrough(inflate)).arrayBuffer();
 }
 
