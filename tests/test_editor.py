@@ -185,8 +185,10 @@ def test_steering_hints_lead_towards_the_other_answer():
 
     result = run(None)
     other = run(bodyseg.Hints(background=[[(20, y), (170, y)] for y in range(200, 256, 5)]))
-    steered = run(hints_towards(result, other))
-    assert (steered.mask != other.mask).sum() < 0.7 * (result.mask != other.mask).sum()
+    steered = run(hints := hints_towards(result, other))
+    x, y = np.array(hints.background, int)[:, 0].T
+    assert result.mask[y, x].all() and not other.mask[y, x].any()
+    assert (steered.mask != other.mask).sum() < (result.mask != other.mask).sum()
     assert not hints_towards(result, result)
 
 

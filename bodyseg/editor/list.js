@@ -28,7 +28,9 @@ function sortList() {
   };
   byId("tally").textContent = [
     `${words ? `${numeral(listed.length)} of ` : ""}${counted(rows.length, "photo", "photos")}`,
-    ...Object.entries(counts).flatMap(([name, count]) => (count ? `${numeral(count)} ${name}` : [])),
+    ...Object.entries(counts).flatMap(([name, count]) =>
+      count ? `${numeral(count)} ${name}` : [],
+    ),
   ].join(" · ");
   drawList();
 }
@@ -75,7 +77,10 @@ function rowElement(row, place) {
 
 function placesInSight() {
   const { scrollTop, clientHeight } = byId("list");
-  const places = range(Math.ceil(clientHeight / ROW_HEIGHT) + 1, Math.floor(scrollTop / ROW_HEIGHT));
+  const places = range(
+    Math.ceil(clientHeight / ROW_HEIGHT) + 1,
+    Math.floor(scrollTop / ROW_HEIGHT),
+  );
   return places.filter((place) => place < listed.length);
 }
 

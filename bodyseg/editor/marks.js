@@ -31,7 +31,8 @@ const filledIn = (stroke, gap) =>
   stroke.flatMap((end, index) => {
     const start = stroke[index - 1] ?? end;
     const count = Math.ceil(distance(start, end) / gap) || 1;
-    const between = (step) => start.map((value, axis) => value + ((end[axis] - value) * step) / count);
+    const between = (step) =>
+      start.map((value, axis) => value + ((end[axis] - value) * step) / count);
     return [...range(count - 1, 1).map((step) => tenths(between(step))), end];
   });
 

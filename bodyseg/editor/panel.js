@@ -23,7 +23,8 @@ const isBusy = () => {
 
 /** Change the state, and bring all of the page into line with it. */
 function update(changes) {
-  if ((changes.chosen ?? state.chosen) !== state.chosen) Object.assign(state, { others: null, other: 0 });
+  if ((changes.chosen ?? state.chosen) !== state.chosen)
+    Object.assign(state, { others: null, other: 0 });
   Object.assign(state, changes);
   state.chosen = clamp(state.chosen, 0, Math.max(state.sheet.people.length - 1, 0));
   for (const name of ["view", "tool", "label"]) {
@@ -125,7 +126,9 @@ function drawPerson(answer) {
       : answer
         ? `Faces ${FACING[chances.indexOf(best)]}${odds}.`
         : "";
-  byId("which").textContent = state.other ? `${state.other} of ${state.others.length}` : "The result";
+  byId("which").textContent = state.other
+    ? `${state.other} of ${state.others.length}`
+    : "The result";
   byId("steer").hidden = !state.other;
   byId("chains").href = `${state.sheet.row.id}/${state.chosen}/chains`;
 
@@ -149,8 +152,11 @@ function garmentsIn(bytes) {
 
 function drawFooter({ people, isReady, problem }) {
   const labelling = content.labellings[state.view];
-  const keys = { doubt: () => [doubtKey()], pose: sideKeys }[state.view];
-  byId("legend").replaceChildren(...(labelling ? classKeys(labelling) : (keys?.() ?? [])));
+  const markKeys = () => [keyTo("kept", KEEP_COLOUR), keyTo("removed", REMOVE_COLOUR)];
+  const maskKeys = () => [keyTo("the mask", colourOfPerson(state.chosen)), ...markKeys()];
+  const keys = { mask: maskKeys, doubt: () => [doubtKey()], pose: sideKeys }[state.view];
+  const legend = labelling ? classKeys(labelling) : (keys?.() ?? []);
+  byId("legend").replaceChildren(...(people.length && isReady ? legend : []));
   byId("legend").hidden = state.tool === "relabel";
   byId("labels").hidden = state.tool !== "relabel";
   byId("advice").textContent = problem
@@ -179,7 +185,10 @@ function cutChoice() {
 }
 
 function setViewpoint(degrees) {
-  const toggled = (hints) => ({ ...hints, viewpoint: hints.viewpoint === degrees ? undefined : degrees });
+  const toggled = (hints) => ({
+    ...hints,
+    viewpoint: hints.viewpoint === degrees ? undefined : degrees,
+  });
   changeHints(state.chosen, toggled);
 }
 
@@ -199,7 +208,10 @@ const KEYS = {
   ...Object.fromEntries(VIEWS.map((view, index) => [index + 1, () => chooseView(view)])),
   k: () => chooseTool("keep"),
   r: () => chooseTool("remove"),
-  l: () => (state.tool === "relabel" ? update({ label: after(CLASSES, state.label) }) : chooseTool("relabel")),
+  l: () =>
+    state.tool === "relabel"
+      ? update({ label: after(CLASSES, state.label) })
+      : chooseTool("relabel"),
   j: () => chooseTool("joints"),
   b: () => chooseTool("box"),
   e: () => chooseTool("erase"),

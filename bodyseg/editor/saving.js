@@ -28,7 +28,10 @@ async function loadPicture(sheet) {
   const response = await ask(`${sheet.row.id}/picture`);
   const picture = await createImageBitmap(await response.blob());
   if (sheet !== state.sheet || sheet.problem) return;
-  Object.assign(sheet, { picture, size: response.headers.get("Photo-Size").split(" ").map(Number) });
+  Object.assign(sheet, {
+    picture,
+    size: response.headers.get("Photo-Size").split(" ").map(Number),
+  });
   frame();
 }
 
@@ -69,7 +72,8 @@ async function load(sheet) {
 }
 
 function announceOtherSettings({ row }) {
-  const text = "This photo's files were made with other settings or models, and may differ from this";
+  const text =
+    "This photo's files were made with other settings or models, and may differ from this";
   const rewrite = () => ask(`${row.id}/files`, {}).catch((refusal) => announce(refusal.message));
   announce(text, ["Write them anew", rewrite]);
 }
@@ -142,7 +146,9 @@ async function takeBack(sheet, { status, message }) {
   sheet.undo = sheet.undo.slice(0, Math.max(undone, 0));
   sheet.refresh();
   if (isConflict && sheet === state.sheet) await load(sheet);
-  const why = isConflict ? "it had been changed elsewhere, as in another tab. This is the newer version" : message;
+  const why = isConflict
+    ? "it had been changed elsewhere, as in another tab. This is the newer version"
+    : message;
   announce(`Your last change to ${sheet.row.name} was not saved: ${why}`);
 }
 
@@ -154,9 +160,12 @@ async function flip(step) {
   if (!sheet.shown[chosen]) return;
   if (!state.others) {
     byId("which").textContent = "Drawing…";
-    const reply = await askFor(`${sheet.row.id}/${chosen}/others`).catch(({ message }) => announce(message));
+    const reply = await askFor(`${sheet.row.id}/${chosen}/others`).catch(({ message }) =>
+      announce(message),
+    );
     const others = reply && (await Promise.all(reply.map(Answer.from)));
-    const isCurrent = sheet === state.sheet && chosen === state.chosen && revision === sheet.revision;
+    const isCurrent =
+      sheet === state.sheet && chosen === state.chosen && revision === sheet.revision;
     if (!others || !isCurrent || sheet.saving) return update({});
     state.others = others;
   }
@@ -180,11 +189,14 @@ function fetchCutoutSoon() {
   if (!key || !sheet.isReady || sheet.cutout?.key === key) return;
   const cutout = (sheet.cutout = { key });
   clearTimeout(cutoutTimer);
-  cutoutTimer = setTimeout(async () => {
-    if (key !== cutKey()) return (sheet.cutout = null);
-    cutout.picture = await askForPicture(`${address}&small`).catch(() => null);
-    redraw();
-  }, sheet.exactFor === sheet.revision ? 0 : CUTOUT_DELAY);
+  cutoutTimer = setTimeout(
+    async () => {
+      if (key !== cutKey()) return (sheet.cutout = null);
+      cutout.picture = await askForPicture(`${address}&small`).catch(() => null);
+      redraw();
+    },
+    sheet.exactFor === sheet.revision ? 0 : CUTOUT_DELAY,
+  );
 }
 
 async function downloadCutout() {
@@ -207,7 +219,11 @@ async function readNews() {
   const { sheet } = state;
   const { revision, saving } = sheet;
   const isAsItWas = () =>
-    sheet === state.sheet && sheet.isReady && !saving && !sheet.saving && revision === sheet.revision;
+    sheet === state.sheet &&
+    sheet.isReady &&
+    !saving &&
+    !sheet.saving &&
+    revision === sheet.revision;
   const news = await askFor(`news?since=${newsSince}&photo=${sheet.row.id}`);
   newsSince = news.since;
   for (const row of news.rows) Object.assign(rows[row.id], row);
@@ -217,7 +233,8 @@ async function readNews() {
   else fetchThumbnails();
   if (isAsItWas() && news.revision !== revision) {
     await load(sheet);
-    if (byId("banner").hidden) announce("This photo was changed elsewhere. This is the newer version");
+    if (byId("banner").hidden)
+      announce("This photo was changed elsewhere. This is the newer version");
   } else if (isAsItWas() && news.exact === revision && sheet.exactFor !== revision) {
     const reply = await fetchAnswer(sheet);
     if (isAsItWas() && reply.revision === revision) adopt(sheet, reply);

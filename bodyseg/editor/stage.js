@@ -9,11 +9,20 @@ const REMOVE_COLOUR = [240, 70, 90];
 const JOINTS = [...new Set(content.bones.flatMap((bone) => bone.ends))];
 let isDrawingDue = false;
 
-const toScreen = ([x, y, ...rest]) => [x * camera.zoom + camera.x, y * camera.zoom + camera.y, ...rest];
+const toScreen = ([x, y, ...rest]) => [
+  x * camera.zoom + camera.x,
+  y * camera.zoom + camera.y,
+  ...rest,
+];
 const toPhoto = ([x, y]) => [(x - camera.x) / camera.zoom, (y - camera.y) / camera.zoom];
 const insidePhoto = (point) =>
   tenths(state.sheet.size.map((side, axis) => clamp(point[axis], 0, side - 0.1)));
-const cornersOf = ([x0, y0, x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
+const cornersOf = ([x0, y0, x1, y1]) => [
+  [x0, y0],
+  [x1, y0],
+  [x1, y1],
+  [x0, y1],
+];
 
 const zoomToHold = (width, height) =>
   Math.min((canvas.clientWidth - 2 * MARGIN) / width, (canvas.clientHeight - 2 * MARGIN) / height);
@@ -90,7 +99,7 @@ function drawLayers(pen, answer, index) {
   const [{ view }, colour] = [state, colourOfPerson(index)];
   const labelling = content.labellings[view];
   if (view === "mask") {
-    drawMap(pen, answer, "mask", `${colour}`, tintsOf({ colours: [colour, colour] }, 105));
+    drawMap(pen, answer, "mask", `${colour}`, tintsOf({ colours: [colour, colour] }, 85));
   }
   if (view === "doubt") drawMap(pen, answer, "doubt", view, DOUBT_TINTS);
   if (labelling) drawMap(pen, answer, view, view, tintsOf(labelling), OUTLINE);
@@ -108,7 +117,9 @@ function drawCutout(pen, { picture, size, cutout }) {
     pen.drawImage(cutout.picture, 0, 0, ...size);
   } else {
     const { names } = content.labellings.garments;
-    const tints = pixelsOf(names.map((name, kind) => [0, 0, 0, 255 * (garment ? name === garment : kind > 0)]));
+    const tints = pixelsOf(
+      names.map((name, kind) => [0, 0, 0, 255 * (garment ? name === garment : kind > 0)]),
+    );
     for (const [index, answer] of drawnAnswers().entries()) {
       if (!answer || (person ?? index) !== index) continue;
       drawMap(pen, answer, garment ? "garments" : "mask", `stencil ${garment}`, tints);
@@ -116,10 +127,21 @@ function drawCutout(pen, { picture, size, cutout }) {
     pen.globalCompositeOperation = "source-in";
     pen.drawImage(picture, 0, 0, ...size);
   }
-  const squares = paint(html("canvas", {}), [0, 1, 1, 0], 2, pixelsOf([[250, 250, 250, 255], [214, 217, 223, 255]]));
+  const squares = paint(
+    html("canvas", {}),
+    [0, 1, 1, 0],
+    2,
+    pixelsOf([
+      [250, 250, 250, 255],
+      [214, 217, 223, 255],
+    ]),
+  );
   pen.fillStyle = pen.createPattern(squares, "repeat");
   pen.fillStyle.setTransform(new DOMMatrix().scale(10 / camera.zoom));
-  Object.assign(pen, { globalCompositeOperation: "destination-over", imageSmoothingEnabled: false });
+  Object.assign(pen, {
+    globalCompositeOperation: "destination-over",
+    imageSmoothingEnabled: false,
+  });
   pen.fillRect(0, 0, ...size);
 }
 
@@ -173,8 +195,26 @@ function drawMark(pen, label, stroke) {
   strokeLine(pen, points, "#fff", 8);
   strokeLine(pen, points, colour, 5);
   drawDot(pen, [x, y], 7, colour);
-  if (label === "person") strokeLine(pen, [[x, y - 3], [x, y + 3]], "#000", 1.6);
-  if (["person", "background"].includes(label)) strokeLine(pen, [[x - 3, y], [x + 3, y]], "#000", 1.6);
+  if (label === "person")
+    strokeLine(
+      pen,
+      [
+        [x, y - 3],
+        [x, y + 3],
+      ],
+      "#000",
+      1.6,
+    );
+  if (["person", "background"].includes(label))
+    strokeLine(
+      pen,
+      [
+        [x - 3, y],
+        [x + 3, y],
+      ],
+      "#000",
+      1.6,
+    );
 }
 
 /** A person's joints, with those that were placed or are in hand where the user has them. */

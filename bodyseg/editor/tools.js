@@ -21,7 +21,8 @@ const fingers = new Map();
 
 /** No less than keeps two strokes out of each other's pixels. */
 const reach = () => Math.max(BRUSH_RADIUS / camera.zoom, 3);
-const labelOfTool = (tool) => ({ keep: "person", remove: "background", relabel: state.label })[tool];
+const labelOfTool = (tool) =>
+  ({ keep: "person", remove: "background", relabel: state.label })[tool];
 
 /** The one with the least cost, if that is below the limit. Ties go to the first. */
 function cheapest(choices, costOf, limit = Infinity) {
@@ -103,7 +104,8 @@ function pickOrAdd(point, person = ownerOf([point])) {
 
 /** Drags a new box out, or an old one's corner away from the opposite one. */
 function boxGrip(point) {
-  const [person, corner] = handleAt(point, (each) => (boxOf(each) ? cornersOf(boxOf(each)) : [])) ?? [];
+  const [person, corner] =
+    handleAt(point, (each) => (boxOf(each) ? cornersOf(boxOf(each)) : [])) ?? [];
   const { people } = state.sheet;
   const index = person ?? people.length;
   const anchor = person === undefined ? point : cornersOf(boxOf(person))[(corner + 2) % 4];
@@ -149,7 +151,8 @@ function moveTo(place) {
   drawPointer();
   if (!gesture) return;
   if (gesture.isPan) pan(dx, dy);
-  const isFine = gesture.path.length > 1 && !gesture.isPan && ("joint" in gesture || "person" in gesture);
+  const isFine =
+    gesture.path.length > 1 && !gesture.isPan && ("joint" in gesture || "person" in gesture);
   if (!isFine && distance(place, gesture.last) < LEAST_DRAG) return;
   gesture.last = place;
   gesture.path.push(insidePhoto(toPhoto(place)));
@@ -255,7 +258,10 @@ function buildTools() {
   canvas.onkeydown = (event) => event.key === "Enter" && pressEnter(event);
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
-    zoomBy(Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -120, 120) / 500), placeOf(event));
+    zoomBy(
+      Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -120, 120) / 500),
+      placeOf(event),
+    );
   });
   addEventListener("keyup", (event) => event.key === " " && holdSpace(false));
   addEventListener("blur", () => holdSpace(false));

@@ -204,6 +204,7 @@ def test_a_killed_editor_loses_nothing_and_ctrl_c_finishes_the_files(visit, tmp_
         press(page, "r")
         drag(page, (CHEST[0] + 0.5, CHEST[1] + 0.5))
         server.kill()
+        server.wait()
         drag(page, FLAG)
         page.get_by_text("was not saved").wait_for()
     with editing(tmp_path) as (server, address):

@@ -173,7 +173,10 @@ function drawFigures(state) {
     figures.sample.showPose(poseOf(followed, frame));
   } else if (view === "poses") {
     const [pen, unit] = figures.sample.penFor(figures.sample.pose);
-    for (const [colour, line] of [["#fff", 4.5], [rgb(colourOf(followed)), 2.8]]) {
+    for (const [colour, line] of [
+      ["#fff", 4.5],
+      [rgb(colourOf(followed)), 2.8],
+    ]) {
       eachBone(poseOf(followed, frame), (ends) => strokeLine(pen, ends, colour, line * unit));
     }
   }

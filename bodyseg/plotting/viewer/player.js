@@ -41,14 +41,18 @@ function setUpControls() {
     compare.disabled = compare.checked && state.compared.length === 1;
     const only = tile.querySelector("button");
     only.textContent = compare.disabled ? "all" : "only";
-    only.title = compare.disabled ? "Compare all chains" : `Only this one: chain ${numberOf(chain)}`;
+    only.title = compare.disabled
+      ? "Compare all chains"
+      : `Only this one: chain ${numberOf(chain)}`;
     only.ariaLabel = only.title;
   }
   for (const [index, button] of [...byId("levels").children].entries()) {
     button.ariaCurrent = index === levelOfFrame[state.frame].index;
   }
   for (const id of MENUS) byId(id).value = state[id];
-  const drawn = allChains.filter((chain) => chain === state.followed || state.compared.includes(chain));
+  const drawn = allChains.filter(
+    (chain) => chain === state.followed || state.compared.includes(chain),
+  );
   byId("lines").replaceChildren(...chainKeys(drawn));
 }
 
@@ -141,7 +145,10 @@ function buildChoices() {
       name: "chain",
       "aria-label": `Follow chain ${numberOf(chain)}`,
     });
-    const tick = html("input", { type: "checkbox", "aria-label": `Compare chain ${numberOf(chain)}` });
+    const tick = html("input", {
+      type: "checkbox",
+      "aria-label": `Compare chain ${numberOf(chain)}`,
+    });
     radio.onchange = () => update({ followed: chain });
     tick.onchange = () => compare(chain, tick.checked);
     byId("chains").append(

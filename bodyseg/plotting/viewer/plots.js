@@ -2,11 +2,14 @@
 
 const PLOT_MARGIN = 6;
 const STEP_LABEL_WIDTH = 56;
+const LETTER_WIDTH = 7;
 
 /** Round values between two ends: at least `least`, where the steps of 1, 2 and 5 allow. */
 function ticksBetween(low, high, least, finest = 0) {
   const power = 10 ** Math.ceil(Math.log10(high - low));
-  const steps = [1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01].map((share) => Math.max(share * power, finest));
+  const steps = [1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01].map((share) =>
+    Math.max(share * power, finest),
+  );
   const countAt = (step) => Math.floor(high / step) - Math.ceil(low / step) + 1;
   const step = steps.find((step) => countAt(step) >= least) ?? steps.at(-1);
   return range(countAt(step), Math.ceil(low / step)).map((index) => index * step);
@@ -101,28 +104,30 @@ class Plot {
     ];
   }
 
-  /** Each level counts its own steps. A label is left out where there is no room for it. */
+  /** The samples' steps, and under each warm-up level that has room the number of its own. */
   stepAxis() {
-    const [marks, { width, height }] = [[], this.box];
-    let free = width + STEP_LABEL_WIDTH;
-    for (const { frames } of content.levels.toReversed()) {
-      const steps = frames.map((frame) => content.steps[frame]);
-      const room = Math.floor((this.x(frames.at(-1)) - this.x(frames[0])) / STEP_LABEL_WIDTH / 2);
-      const isLong = steps[0] < steps.at(-1) && frames.at(-1) === frameCount - 1;
-      const ticks = isLong ? ticksBetween(steps[0], steps.at(-1), Math.max(room, 2), 1) : [];
-      for (const step of ticks.length ? ticks.toReversed() : steps.slice(-1)) {
-        const next = steps.findIndex((other) => other >= step);
-        const behind = next && (steps[next] - step) / (steps[next] - steps[next - 1]);
-        const [x, text] = [this.x(frames[next] - behind), numeral(step)];
-        const half = 3.3 * text.length + 3;
-        const middle = Math.min(x, width + 10 - half);
-        if (middle + half > free || middle < half - 8) continue;
-        free = middle - half;
-        marks.push(svg("line", { x1: x, x2: x, y1: height, y2: height + 4 }));
-        marks.push(svg("text", { x: middle, y: height + 13 }, text));
-      }
-    }
-    return marks;
+    const [{ frames }, { height }] = [content.levels.at(-1), this.box];
+    const label = (x, text) => svg("text", { x, y: height + 13 }, text);
+    const span = (level) => (level.count / frameCount) * this.box.width;
+    const steps = [0, ...frames.map((frame) => content.steps[frame])];
+    const places = [this.x(frames[0] - 0.5), ...frames.map((frame) => this.x(frame))];
+    const room = Math.floor(span(content.levels.at(-1)) / STEP_LABEL_WIDTH / 2);
+    const marks = ticksBetween(0, steps.at(-1), Math.max(room, 2), 1).flatMap((step) => {
+      const next = Math.max(
+        steps.findIndex((other) => other >= step),
+        1,
+      );
+      const behind = (steps[next] - step) / (steps[next] - steps[next - 1]);
+      const [x, text] = [places[next] - behind * (places[next] - places[next - 1]), numeral(step)];
+      const middle = Math.min(x, this.box.width + 10 - (LETTER_WIDTH * text.length) / 2);
+      return [svg("line", { x1: x, x2: x, y1: height, y2: height + 4 }), label(middle, text)];
+    });
+    const counts = content.levels.slice(0, -1).flatMap((level) => {
+      const text = `+${numeral(content.steps[level.frames.at(-1)])}`;
+      const middle = this.x(level.frames[0] - 0.5) + span(level) / 2;
+      return span(level) > LETTER_WIDTH * (text.length + 1) ? label(middle, text) : [];
+    });
+    return [...counts, ...marks];
   }
 
   line(chain, kind) {

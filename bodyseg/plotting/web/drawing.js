@@ -40,7 +40,8 @@ function paint(canvas, bytes, width, tints, outline) {
     for (let at = start; at < start + width; at++) {
       const byte = bytes[at];
       const isEdge =
-        outline && ((at > start && bytes[at - 1] !== byte) || (start && bytes[at - width] !== byte));
+        outline &&
+        ((at > start && bytes[at - 1] !== byte) || (start && bytes[at - width] !== byte));
       pixels[at] = isEdge ? line : tints[byte];
     }
   }
@@ -50,7 +51,12 @@ function paint(canvas, bytes, width, tints, outline) {
 }
 
 function strokeLine(pen, points, colour, width) {
-  Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineCap: "round", lineJoin: "round" });
+  Object.assign(pen, {
+    strokeStyle: colour,
+    lineWidth: width,
+    lineCap: "round",
+    lineJoin: "round",
+  });
   pen.beginPath();
   for (const [x, y] of points.length > 1 ? points : [points[0], points[0]]) pen.lineTo(x, y);
   pen.stroke();
