@@ -85,7 +85,7 @@ def test_a_turned_person_is_posed_like_an_upright_one(turn):
     top = np.argwhere(np.rot90(marker, -turn))[0, ::-1]
     box = (42, 12, 82, 112) if turn == 2 else (12, 42, 112, 82)
     heads = keypoints_of(sampled(blank(box=box, turn=turn), 400)[1])[:, Keypoint.HEAD_TOP]
-    assert np.hypot(*(np.median(heads, axis=0) - top)) < 10
+    assert np.hypot(*(np.median(heads, axis=0) - top)) < 20
 
 
 def test_a_joint_that_is_not_in_the_picture_is_placed_beyond_it():

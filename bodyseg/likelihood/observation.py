@@ -58,7 +58,7 @@ class Observation:
     def is_cut_below(self) -> bool:
         return self.box is not None and is_cut_below(self.box, self.shape, self.turn)
 
-    @property
+    @functools.cached_property
     def is_guided(self) -> bool:
         """Whether a detector has marked out the limbs and the clothes, as the network does."""
         return any(self.maps("limbs")) and any(self.maps("clothing"))

@@ -19,21 +19,22 @@ CONDITIONED_PER_CHAIN, MOST_CONDITIONED = 2, 12
 def viewpoint_probabilities(
     trace: Trace, prior: Prior, observation: Observation, readout: Readout
 ) -> np.ndarray:
-    """(8,) calibrated, from how well each viewpoint's model suits the sampled bodies.
+    """(8,) calibrated, from the chains' visits and the detectors' scores.
 
-    Given a body, the viewpoint's posterior needs no sampling: it is the prior's density of that
-    body times the detectors' scores. This is far steadier than counting visits.
+    Without a network the chains turn seldom, so how well each viewpoint's model suits the sampled
+    bodies is added, which needs no sampling and is far steadier.
     """
     if observation.hints.viewpoint is not None:
         return 1.0 * np.equal(VIEWPOINTS, observation.hints.viewpoint)
-    count = min(CONDITIONED_PER_CHAIN * len(trace.samples.records), MOST_CONDITIONED)
-    fits = _log_fits(prior.mixture, trace.thinned(count))
-    relative = np.log(softmax(fits, axis=(1, 2)).sum(axis=2))
     features: Features = {
-        "prior": np.log(softmax(0.25 * relative, axis=1).mean(axis=0) + 1e-3),
         "visits": np.log(viewpoint_scores(trace) + 0.05),
         **{f"{name}.viewpoint": scores for name, scores in observation.maps("viewpoint")},
     }
+    if not observation.is_guided:
+        count = min(CONDITIONED_PER_CHAIN * len(trace.samples.records), MOST_CONDITIONED)
+        fits = _log_fits(prior.mixture, trace.sharpest.thinned(count))
+        relative = np.log(softmax(fits, axis=(1, 2)).sum(axis=2))
+        features["prior"] = np.log(softmax(0.25 * relative, axis=1).mean(axis=0) + 1e-3)
     # How often people are seen from each side, which is the same for a view and its mirror image.
     turns = np.minimum(VIEWPOINTS, 360 - np.array(VIEWPOINTS))
     features |= {f"bias {turn}": 1.0 * (turns == turn) for turn in VIEWPOINTS[1:5]}

@@ -121,7 +121,9 @@ class Posterior:
         return Target(self.prior.mixture, self.stage, marks, grid, level.parts)
 
     def guides(self, level: Level, previous: np.ndarray) -> Guides:
-        found = (self.lines, self.spots(level.cold), self.poses, previous)
+        # Beside a network the maps are sharp enough to propose from at any temperature.
+        spots = self.spots(level.cold and not self.observation.is_guided)
+        found = (self.lines, spots, self.poses, previous)
         surrogate = (self.prior.split, self._marks(level.cold), self.components)
         return Guides(level.parts, _MOVING[level.parts], *found, *surrogate)
 

@@ -95,8 +95,10 @@ def pick_move(walker: Walker) -> int:
 
 
 @lean_kernel
-def propose(*arguments: Any) -> float:
-    return table.propose(*arguments)
+def propose(
+    move: int, step: float, state: np.ndarray, setting: Any, work: np.ndarray, stream: np.ndarray
+) -> float:
+    return table.propose(move, step, state, setting, work, stream)
 
 
 @lean_kernel

@@ -4,11 +4,14 @@ import functools
 
 import numpy as np
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.grids import softmax
+from bodyseg.likelihood.marks import Marks, heat_at
 from bodyseg.model.adapting import rotation
 from bodyseg.model.density import from_residual
+from bodyseg.model.labels import Keypoint
 from bodyseg.model.prior import Prior, draw_setting
-from bodyseg.model.scene import SHAPE_SIZE, Field, Scene, points_of
+from bodyseg.model.scene import SHAPE_SIZE, Field, Scene, Stage, points_of
 from bodyseg.model.skeleton import (
     IN_SUBTREE,
     JOINT_OF_KEYPOINT,
@@ -17,6 +20,8 @@ from bodyseg.model.skeleton import (
     Joint,
     points_from_keypoints,
 )
+from bodyseg.randomness import new_stream
+from bodyseg.sampling.moves.map_guided import draw_spot
 from bodyseg.sampling.posterior import Posterior
 
 START_SPREAD = 0.4  # of the prior's, for shapes drawn without a detector
@@ -58,9 +63,9 @@ def draw_start(
 
 def _obey_hints(state: np.ndarray, posterior: Posterior) -> None:
     """Take each placed joint to its place, parents first, with all that hangs from it."""
-    placed, points = posterior.observation.hints.joints, points_of(state)
+    points = points_of(state)
     for joint in np.sort(JOINT_OF_KEYPOINT[posterior.marks.held]):
-        place = placed[KEYPOINT_OF_JOINT[joint]]
+        place = posterior.observation.hints.joints[KEYPOINT_OF_JOINT[joint]]
         points[IN_SUBTREE[joint]] += place - points[joint]
         points[joint] = place
 
@@ -112,18 +117,31 @@ def _pick(cumulative: np.ndarray, generator: np.random.Generator) -> int:
     return int(cumulative.searchsorted(generator.random() * cumulative[-1]))
 
 
+@lean_kernel
+def _best_draws(
+    marks: Marks,
+    spots: np.ndarray,
+    stage: Stage,
+    stream: np.ndarray,
+    keypoints: np.ndarray,
+    peaks: np.ndarray,
+) -> None:
+    for keypoint in range(len(keypoints)):
+        peaks[keypoint] = -np.inf
+        for _ in range(MAP_DRAWS):
+            x, y = draw_spot(spots, stage, keypoint, stream)
+            heat = heat_at(marks, stage, keypoint, x, y)
+            if heat > peaks[keypoint]:
+                keypoints[keypoint, 0], keypoints[keypoint, 1], peaks[keypoint] = x, y, heat
+
+
 def _draw_points(posterior: Posterior, generator: np.random.Generator) -> np.ndarray:
     """Each keypoint drawn from its own map; NaN where the map has no clear peak."""
-    count, height, width = posterior.marks.heat.shape
-    cumulative, heat = posterior.spots().reshape(count, -1), posterior.marks.heat.reshape(count, -1)
-    draws = np.array([row.searchsorted(generator.random(MAP_DRAWS)) for row in cumulative])
-    drawn_heat = np.take_along_axis(heat, draws, axis=1)
-    chosen = draws[np.arange(count), drawn_heat.argmax(axis=1)]
-    cells = np.column_stack(np.divmod(chosen, width)[::-1]) + generator.random((count, 2))
-    keypoints, marks = cells * posterior.stage[:2] / (width, height), posterior.marks
-    peaks = drawn_heat.max(axis=1)
+    marks, keypoints, peaks = posterior.marks, np.empty((len(Keypoint), 2)), np.empty(len(Keypoint))
+    _best_draws(marks, posterior.spots(), posterior.stage, new_stream(generator), keypoints, peaks)
     doubtful = (peaks < SURE_SHARE * peaks.max()) | (marks.off_map > 0)
-    keypoints[marks.held] = posterior.observation.hints.joints[marks.held]
+    if marks.held.any():
+        keypoints[marks.held] = posterior.observation.hints.joints[marks.held]
     points = points_from_keypoints(keypoints)
     points[np.abs(points_from_keypoints((doubtful & ~marks.held)[:, None]))[:, 0] > 0] = np.nan
     return points
@@ -140,26 +158,29 @@ def _stand_on(
         return
     means, covariances = _point_moments(prior)
     centred = points[known] - points[known].mean(axis=0)
-    spreads = np.square(means[:, known] - means[:, known].mean(axis=1, keepdims=True)).sum((1, 2))
+    shapes = means[:, known]
+    shapes = (shapes - shapes.mean(axis=1, keepdims=True)).reshape(len(means), -1)
+    spreads = np.square(shapes).sum(axis=1)
     scales = np.sqrt(np.square(centred).sum() / spreads) + 1e-6
     # Ranking components by their means alone is cheap, and a start need not be the best one.
-    offsets = centred / scales[:, None, None] - means[:, known]
-    misfit = np.square(offsets - offsets.mean(axis=1, keepdims=True)).sum((1, 2)) / len(known)
+    offsets = centred.ravel() / scales[:, None] - shapes
+    misfit = np.square(offsets).sum(axis=1) / spreads
     views = np.repeat(posterior.marks.viewpoint, prior.weights.shape[1])
-    flat = _pick(softmax(views - misfit / spreads * len(known) * MISFIT_GAIN).cumsum(), generator)
+    flat = _pick(softmax(views - misfit * MISFIT_GAIN).cumsum(), generator)
 
     component = divmod(flat, prior.weights.shape[1])
     seen = (2 * known[:, None] + (0, 1)).ravel()
-    anywhere = np.tile(np.eye(2), (len(known), len(known)))  # the root's place is unknown
-    gram = covariances[flat][np.ix_(seen, seen)] + anywhere + POSE_NOISE**2 * np.eye(len(seen))
-    pull = np.linalg.solve(gram, offsets[flat].ravel())
-    shape = means[flat] + (covariances[flat][:, seen] @ pull).reshape(JOINTS, 2)
+    ties = covariances[flat][seen]
+    pull = np.linalg.solve((ties + _UNKNOWNS[seen])[:, seen], offsets[flat])
+    shape = means[flat] + (pull @ ties).reshape(JOINTS, 2)
     state[Field.LOG_SCALE] = np.log(scales[flat])
     prior.fill_shape(state, component)
     points_of(state)[:] = (shape - shape[known].mean(axis=0)) * scales[flat]
     points_of(state)[:] += points[known].mean(axis=0)
 
 
+# The covariance that the root's unknown place and the detector's errors add to the joints.
+_UNKNOWNS = np.tile(np.eye(2), (JOINTS, JOINTS)) + POSE_NOISE**2 * np.eye(2 * JOINTS)
 _IS_DETECTED = np.array([not name.endswith(("FINGERS", "TOES")) for name in Joint.__members__])
 
 
