@@ -1,7 +1,7 @@
 """What each move, the hierarchy and each likelihood term contribute, with no network.
 
 Changes to the search keep the posterior, so they are also compared by the chains' mean
-log-posterior, which is far less noisy than accuracy.
+cold log-posterior, which is far less noisy than accuracy.
 """
 
 import dataclasses
@@ -21,24 +21,29 @@ from variants import (
 
 from bodyseg.likelihood.weights import load_weights
 from bodyseg.sampling.levels import LADDER
-from bodyseg.sampling.moves.table import Move
+from bodyseg.sampling.moves.table import COLD_SHARES, Move
 from bodyseg.workers import Workers
 
 DETECTOR_MOVES = (Move.KEYPOINT_MAPS, Move.DETECTED_POSE)
 DATA_DRIVEN = (*DETECTOR_MOVES, Move.PARALLEL_EDGES)
-SHORT = {"chains": 4, "warmup": 800, "steps": 64}
-FLAT = [LADDER[-1]._replace(share=1.0)]
+UNUSED = (Move.EXCURSION, Move.OWN)
+SHORT = {"chains": 4, "warmup": 900, "steps": 8}
+FLAT = [LADDER[-2]._replace(share=1 - LADDER[-1].share), LADDER[-1]]
 SEARCHES = {
     "one level": {"ladder": FLAT},
-    "one level, twice the steps": {"ladder": FLAT, "warmup": 1600},
+    "one level, twice the steps": {"ladder": FLAT, "warmup": 1800},
     "no population": {"ladder": [level._replace(population=1) for level in LADDER]},
-    **{f"no `{move.name}`": {"without": [move]} for move in Move},
+    **{
+        f"no `{move.name}`": {"without": [move]}
+        for move in Move
+        if COLD_SHARES[move] and move not in UNUSED
+    },
     "no data-driven move": {"without": DATA_DRIVEN},
 }
 # Detected starts make the big jumps that data-driven moves would, so these do without them.
 JUMPS = {
     "no data-driven move": {"without": DATA_DRIVEN},
-    "the same, twice the steps": {"without": DATA_DRIVEN, "warmup": 1600},
+    "the same, twice the steps": {"without": DATA_DRIVEN, "warmup": 1800},
     "parallel edges": {"without": DETECTOR_MOVES},
     "all data-driven moves": {},
     "and detected starts": {"detected_starts": True},
@@ -57,7 +62,7 @@ def log_posteriors(person):
     traces = (
         Variant(WITH_PARTS, plan).sample(person.read_image(), person.box)[1] for plan in plans
     )
-    full, *others = (trace.samples.log_posterior.mean() for trace in traces)
+    full, *others = (trace.sharpest.log_posterior.mean() for trace in traces)
     return np.array(others) - full
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import tempfile
 
 from variants import (
+    BALANCED,
     GENERATIVE,
     WITH_PARTS,
     Variant,
@@ -19,7 +20,6 @@ from bodyseg.datasets import read_people
 from bodyseg.evaluation.occluded import occluded_copy
 from bodyseg.evaluation.people import select
 from bodyseg.sampling.moves.table import Move
-from bodyseg.settings import make_settings
 
 MEASURES = ("occlusion_aware_pck", "pcp", "visibility", "figure")
 
@@ -39,7 +39,7 @@ if __name__ == "__main__":
             WITH_PARTS, {"without": [Move.OCCLUDER]}, edit_subject=blind_to_occluders
         ),
         "+ part model and occluder layer": Variant(WITH_PARTS),
-        "`balanced`": Variant(make_settings(threads=1)),
+        "`balanced`": Variant(BALANCED),
     }
     with tempfile.TemporaryDirectory() as folder:
         occluded = read_people(occluded_copy(options.data, folder), "val")

@@ -1,7 +1,5 @@
 """How honest the poses are, and what follows from a placed joint, the frame and a turn."""
 
-import collections
-import functools
 
 import numpy as np
 from variants import (
@@ -10,11 +8,11 @@ from variants import (
     WITH_PARTS,
     Variant,
     arguments,
-    print_header,
-    print_row,
+    others_gain,
+    print_totals,
+    totals,
     val_people,
     without_rendered_terms,
-    worst_joint_hint,
 )
 
 from bodyseg import Keypoint
@@ -23,7 +21,6 @@ from bodyseg.evaluation import measures
 from bodyseg.likelihood.weights import load_weights
 from bodyseg.model.labels import LEG_JOINTS, LIMB_JOINTS
 from bodyseg.settings import make_settings
-from bodyseg.workers import Workers
 
 METHODS = {
     "balanced": Variant(BALANCED),
@@ -68,17 +65,7 @@ def spread(method, person):
 
 
 def hinted(method, person):
-    """The other eleven joints' PCK before and after the worst one is placed."""
-    if person.source != "lsp":
-        return {}
-    image = person.read_image()
-    before = method(person, image, person.box).keypoints
-    if not (worst := worst_joint_hint(before, person)):
-        return {}
-    after, others = method(person, image, person.box, worst[1]).keypoints, person.keypoints.copy()
-    others[worst[0], 2] = 0
-    old, new = (measures.pck(keypoints, others, person.box) for keypoints in (before, after))
-    return {"others before": old, "others' gain": measures.share((new - old)[0, 0], old[1, 0])}
+    return others_gain(method, person) if person.source == "lsp" else {}
 
 
 def cut_off(method, person):
@@ -122,15 +109,5 @@ if __name__ == "__main__":
     options = arguments(__doc__, studies=(studies, studies), methods=(METHODS, USUAL))
     people = [p for p in val_people(options, "coco", "lsp") if p.labelled_by_people("keypoints")]
     for study in options.studies:
-        totals = {name: collections.defaultdict(int) for name in options.methods}
-        for name, total in totals.items():
-            each = functools.partial(studies[study], METHODS[name])
-            for tallies in Workers(options.jobs).map(each, people, "person"):
-                for column, tally in tallies.items():
-                    total[column] += tally
-        columns = list(dict.fromkeys(column for total in totals.values() for column in total))
-        print_header(study, *columns)
-        for name, total in totals.items():
-            print_row(
-                name, *(float(measures.score(total[c])) if c in total else "" for c in columns)
-            )
+        rows = {m: totals(options, studies[study], METHODS[m], people) for m in options.methods}
+        print_totals(study, rows)

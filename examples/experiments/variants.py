@@ -1,6 +1,8 @@
 """What the experiments share: running bodyseg with one thing changed, and printing a table."""
 
 import argparse
+import collections
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -55,14 +57,18 @@ def without_rendered_terms(weights):
     return replace(weights, trust=trust, **own)
 
 
-def worst_joint_hint(keypoints, person):
-    """The limb joint that is furthest off, and a hint that puts it right; None if all are near."""
-    truth, (x0, y0, x1, y1) = person.keypoints, person.box
-    misses = np.hypot(*(keypoints - truth)[:, :2].T) * (truth[:, 2] > 0)
-    joint = Keypoint(measures.JOINTS[misses[measures.JOINTS].argmax()])
-    if misses[joint] <= measures.PCK_REACH * max(x1 - x0, y1 - y0):
-        return None
-    return joint, Hints(keypoints={joint: truth[joint, :2]})
+def others_gain(method, person):
+    """For someone with a wrong joint: the other eleven's gain in PCK once the worst is placed."""
+    image, truth = person.read_image(), person.keypoints.copy()
+    before = method(person, image, person.box).keypoints
+    if measures.score(measures.pck(before, truth, person.box)) == 100:
+        return {}
+    misses = np.hypot(*(before - truth)[:, :2].T) * (truth[:, 2] > 0)
+    worst = Keypoint(measures.JOINTS[misses[measures.JOINTS].argmax()])
+    hints = Hints(keypoints={worst: truth[worst, :2].clip(0, np.subtract(image.shape[1::-1], 1))})
+    after, truth[worst, 2] = method(person, image, person.box, hints).keypoints, 0
+    old, new = (measures.pck(keypoints, truth, person.box) for keypoints in (before, after))
+    return {"others' gain": measures.share((new - old)[0, 0], old[1, 0])}
 
 
 def arguments(description, **lists):
@@ -88,6 +94,22 @@ def figure_of(evaluation, group, name):
     """One measure over a group or, for "all", over everyone; NaN if nobody has it."""
     rows = [row for row in evaluation.rows if group in (row.group, "all") and name in row.tallies]
     return float(measures.score(np.sum([r.tallies[name] for r in rows], 0))) if rows else np.nan
+
+
+def totals(options, study, method, people):
+    """The percentages of the tallies that `study(method, person)` gives by name."""
+    sums = collections.defaultdict(int)
+    for tallies in Workers(options.jobs).map(functools.partial(study, method), people, "person"):
+        for name, tally in tallies.items():
+            sums[name] += tally
+    return {name: float(measures.score(tally)) for name, tally in sums.items()}
+
+
+def print_totals(title, rows):
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    print_header(title, *columns)
+    for name, row in rows.items():
+        print_row(name, *(row.get(column, "") for column in columns))
 
 
 def print_row(*cells):

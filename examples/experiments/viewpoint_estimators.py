@@ -23,7 +23,7 @@ def hits(settings, person):
 
 if __name__ == "__main__":
     options = arguments(__doc__)
-    print_header("", *ESTIMATORS, "conditional (default)")
+    print_header("", *ESTIMATORS, "default")
     for name, settings in {
         "generative model alone": GENERATIVE,
         "`network=False`": WITH_PARTS,
