@@ -54,7 +54,7 @@ def lopsided_setting(model):
     spots = np.tile((slope.cumsum() / slope.sum()).reshape(10, 10), (19, 1, 1))
     pool = states[states[:, 0] < 10][:12, :POINTS_END].copy()
     heat = np.tile(0.5 * np.log(slope, dtype=np.float32), (19, 1, 1))
-    scores = (heat, np.full(19, -0.5), np.zeros(19, bool), np.linspace(0, 1, 8))
+    scores = (heat, np.resize([-0.5, 0.2, 0.2], 19), np.zeros(19, bool), np.linspace(0, 1, 8))
     marks = Marks(*scores, np.zeros((2, 4)), 0.0, 1.0, 8.0)
     components = np.arange(1.0, prior.weights.size + 1).cumsum()
     found = (lines.astype(np.float32), spots, pool, pool)

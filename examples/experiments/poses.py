@@ -1,6 +1,5 @@
 """How honest the poses are, and what follows from a placed joint, the frame and a turn."""
 
-
 import numpy as np
 from variants import (
     BALANCED,

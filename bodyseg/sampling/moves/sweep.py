@@ -30,7 +30,9 @@ from bodyseg.randomness import accept, choose, choose_weighted, normal, uniform
 from bodyseg.sampling.moves.context import Guides
 from bodyseg.sampling.moves.map_guided import chance_of, draw_spot, spot_density
 
-MAP_CHANCE = 0.75  # that a keypoint is drawn from its map, and not from the prior given the rest
+# The chance that a keypoint is drawn from its map, and not from the prior given the rest; and the
+# same for one that is thought to lie beyond the picture.
+MAP_CHANCE, BEYOND_MAP_CHANCE = 0.8, 0.1
 KEYPOINTS = len(Keypoint)
 EVERY = KEYPOINTS  # as the subject of an update: the whole body
 # An inner state is the keypoints' x and y, and then these.
@@ -105,7 +107,8 @@ def _jump(
     determinant = xx * yy - xy * xy
     mean_x = inner[at] - scale * (yy * pull_x - xy * pull_y) / determinant
     mean_y = inner[at + 1] - scale * (xx * pull_y - xy * pull_x) / determinant
-    map_chance = MAP_CHANCE if guides.spots.size else 0.0
+    map_chance = BEYOND_MAP_CHANCE if guides.marks.off_map[keypoint] > 0 else MAP_CHANCE
+    map_chance *= guides.spots.size > 0
     if uniform(stream) < map_chance:
         new_x, new_y = draw_spot(guides.spots, stage, keypoint, stream)
     else:
@@ -133,20 +136,44 @@ def _jump(
 
 
 @inner_kernel
+def _turn_or_scale(
+    inner: np.ndarray, update: int, stage: Stage, guides: Guides, stream: np.ndarray
+) -> float:
+    """Change the component or the scale. Legs beyond the picture, which nothing else holds, keep
+    their offsets from the mean, as seen from the hip."""
+    means, view, component = guides.split.mean, int(inner[_VIEW]), int(inner[_COMPONENT])
+    old, old_scale, change, log_factor = (
+        means[view, component],
+        math.exp(inner[_LOG_SCALE]),
+        0.0,
+        0.0,
+    )
+    if update == Update.COMPONENT.value:
+        each, drawn = means.shape[1], choose_weighted(stream, guides.components)
+        odds = chance_of(guides.components, view * each + component)
+        log_factor = math.log(odds / chance_of(guides.components, drawn))
+        view, component = drawn // each, drawn % each
+    else:
+        change = 0.4 * (uniform(stream) - 0.5)
+    inner[_VIEW], inner[_COMPONENT] = view, component
+    inner[_LOG_SCALE] += change
+    new, scale = means[view, component], math.exp(inner[_LOG_SCALE])
+    for index in range(2 * Keypoint.LEFT_KNEE.value, 2 * Keypoint.RIGHT_ANKLE.value + 2):
+        if guides.marks.off_map[index // 2] > 0 and not guides.marks.held[index // 2]:
+            hip = 2 * Keypoint.LEFT_HIP.value + (index - 2 * Keypoint.LEFT_HIP.value) % 4
+            offset = (inner[index] - inner[hip]) / old_scale - (old[index] - old[hip])
+            inner[index] = inner[hip] + scale * (offset + new[index] - new[hip])
+            log_factor += change
+    return log_factor if stage.min_scale <= scale <= stage.max_scale else -math.inf
+
+
+@inner_kernel
 def _edit(
     inner: np.ndarray, update: int, subject: int, stage: Stage, guides: Guides, stream: np.ndarray
 ) -> float:
     """Propose any update but a jump, and return its log Hastings factor."""
-    if update == Update.COMPONENT.value:
-        each = guides.split.log_weight.shape[1]
-        old = int(inner[_VIEW]) * each + int(inner[_COMPONENT])
-        new = choose_weighted(stream, guides.components)
-        inner[_VIEW], inner[_COMPONENT] = new // each, new % each
-        return math.log(chance_of(guides.components, old) / chance_of(guides.components, new))
-    if update == Update.SCALE.value:
-        inner[_LOG_SCALE] += 0.4 * (uniform(stream) - 0.5)
-        inside = stage.min_scale <= math.exp(inner[_LOG_SCALE]) <= stage.max_scale
-        return 0.0 if inside else -math.inf
+    if update in (Update.COMPONENT.value, Update.SCALE.value):
+        return _turn_or_scale(inner, update, stage, guides, stream)
     reach = math.exp(inner[_LOG_SCALE]) * (0.03 if subject == EVERY else 0.25) * uniform(stream)
     shifts = reach * (2 * uniform(stream) - 1), reach * (2 * uniform(stream) - 1)
     for keypoint in range(KEYPOINTS):
