@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from bodyseg.masks.regions import Region
 from bodyseg.masks.runs import Runs
 from bodyseg.masks.snapping import snap_labels
 from bodyseg.outline.close_cut import cut_closely
+from bodyseg.outline.closer import Examiner, look_closer
 from bodyseg.readout.pinning import Pins
 from bodyseg.result import WindowMaps
 
@@ -23,9 +23,6 @@ FIRST_ENLARGEMENT = 1.5  # the close cut is this much finer than the picture, or
 SUREST = 8.0  # the first look's log-odds are held to this
 LEAST_ODDS = 0.3  # and lean at least this much to its mask
 OVERRULED = 0.15  # the probability left to a cell that the close cut took from the person
-
-Look = Callable[[Window, np.ndarray], np.ndarray]
-"""Takes a window and the figure's log-odds in its picture, and gives better ones."""
 
 
 class Refined(NamedTuple):
@@ -37,15 +34,19 @@ class Refined(NamedTuple):
 
 
 def refine(
-    photo: Photo, maps: WindowMaps, hints: Hints = NO_HINTS, look: Look | None = None
+    photo: Photo, maps: WindowMaps, hints: Hints = NO_HINTS, examine: Examiner | None = None
 ) -> Refined:
-    """Cut the figure again in a finer picture, then follow each border to full size."""
+    """Cut the figure again in a finer picture, then follow each border to full size.
+
+    With `examine`, a detector first looks at the person again in that finer picture.
+    """
     times = max(0, math.floor(math.log2(1 / maps.window.zoom.min() / FIRST_ENLARGEMENT)))
     close, pixels = _level(photo, maps.window, times)
     odds = _carried(_first_odds(maps), maps.window, close)
-    if look:
-        odds = look(close, odds)
-    pins = Pins.of(hints.mapped(close.to_picture), odds.shape) if hints else None
+    hints = hints.mapped(close.to_picture)
+    if examine:
+        odds = look_closer(examine, pixels, odds, hints)
+    pins = Pins.of(hints, odds.shape) if hints else None
     mask = cut_closely(pixels, odds, pins, max(odds.shape) / (1 + 2 * MARGIN))
     picture = np.dstack([maps.picture, maps.picture[..., 0]])
     codes = _snapped(maps.outfit, picture, maps.window, close, pixels) * mask

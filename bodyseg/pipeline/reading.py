@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from bodyseg.detectors.network.person import load_network
 from bodyseg.images import Photo, Window
 from bodyseg.likelihood.potentials import Cutter
 from bodyseg.masks.matting import find_seam
@@ -11,6 +12,7 @@ from bodyseg.masks.pixels import KeptPixels
 from bodyseg.model.renderer import CLOTHING_OF_CODE, PART_OF_CODE, render
 from bodyseg.model.scene import Scene
 from bodyseg.outline import refine
+from bodyseg.outline.closer import Examiner
 from bodyseg.readout.keypoints import read_pose
 from bodyseg.readout.labelling import Labels, label_pixels
 from bodyseg.readout.linear import Readout
@@ -25,6 +27,7 @@ from bodyseg.sampling.trace import Trace
 from bodyseg.settings import Settings
 
 RENDERED_PER_CHAIN = 6
+LARGE_PERSON = 600  # pixels along the box, from which the network takes a closer look
 SMALL_WINDOW = 300_000  # pixels; of a larger window, a result keeps only those along the outline
 
 
@@ -77,9 +80,19 @@ def refined(photo: Photo, result: Result, settings: Settings) -> Result:
     if not result.maps.mask.any():
         return result
     if settings.refine and window.zoom.min() * settings.refine_above <= 1:
-        result = dataclasses.replace(result, **refine(photo, result.maps, result.hints)._asdict())
+        fields = refine(photo, result.maps, result.hints, _examiner(result, settings))
+        result = dataclasses.replace(result, **fields._asdict())
     if (window.x1 - window.x0) * (window.y1 - window.y0) > SMALL_WINDOW:
         if not settings.refine:
             return result
         zone = find_seam(result.claimed, window, result.maps.fringe).zone
     return dataclasses.replace(result, edge=KeptPixels.of(photo.halved(0), window[:4], zone))
+
+
+def _examiner(result: Result, settings: Settings) -> Examiner | None:
+    """The network for a closer look, if the person is large and nobody else decided their mask."""
+    x0, y0, x1, y1 = result.box
+    if not settings.network or settings.detectors or max(x1 - x0, y1 - y0) < LARGE_PERSON:
+        return None
+    network = load_network(settings.priors, settings.network_size, settings.threads)
+    return lambda picture, box, hints: network.evidence(picture, box, hints=hints)
