@@ -79,7 +79,7 @@ def test_a_damaged_result_is_refused_by_name_or_still_works(version, saved, tmp_
     arrays, path = dict(np.load(RELEASED if version == 1 else saved[1])), tmp_path / "edited.npz"
     names, generator = [n for n in arrays if "/" not in n], np.random.default_rng(version)
     refused = 0
-    for name in [n for n in names if n != "version"] * 5:
+    for name in names * 5:
         # Half the time there is no trace, whose own checks would catch some edits.
         kept = arrays if generator.random() < 0.5 else {n: arrays[n] for n in names}
         np.savez(path, **kept | {name: damaged(arrays[name], generator)})
