@@ -6,6 +6,7 @@ import numpy as np
 
 from bodyseg.core.jit import lean_kernel
 from bodyseg.cut import multilabel_cut
+from bodyseg.cut.expansion import Expansions
 
 RULED_OUT = 4.5  # the cut may not give a pixel a label this far behind, which makes it quick
 
@@ -52,9 +53,12 @@ def cut_labels(
 
 def cut_figure(figure: np.ndarray, links: np.ndarray) -> np.ndarray:
     """The cheapest mask, given each pixel's log-odds of the person."""
-    costs = np.stack([figure, np.zeros_like(figure)])
+    costs = np.zeros((2, *figure.shape), np.float32)
+    costs[0] = np.where(figure < RULED_OUT, figure, np.inf)
     # From all that may be the person, one expansion of the background is the exact answer.
-    return multilabel_cut(costs, links, (figure > -RULED_OUT).view(np.uint8), cycles=1) > 0
+    problem = Expansions(costs, links, figure > -RULED_OUT)
+    problem.expand(0)
+    return problem.labels > 0
 
 
 @lean_kernel

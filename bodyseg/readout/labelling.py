@@ -96,8 +96,9 @@ def _scores(observation: Observation, drawn: Silhouettes, readout: Readout) -> _
         **_detected(observation, "figure"),
         **_detected(observation, "occluder"),
     }
-    class_features = _shape_features(drawn.clothing) | _detected(observation, "clothing")
-    if not observation.is_guided:
+    class_features = class_biases(len(drawn.clothing)) | _detected(observation, "clothing")
+    if not observation.is_guided:  # beside a network's clothes, these would add only time
+        class_features |= _shape_features(drawn.clothing)
         class_features["learned colour"] = observation.class_colours
     half = _halved(shape)
     figure = readout("figure 0", figure_features, half)

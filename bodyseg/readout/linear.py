@@ -1,8 +1,9 @@
 """Small linear models that weigh what the samples, the colours and the detectors say."""
 
-import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,19 +31,21 @@ class Readout:
         if self.watch:
             self.watch(model, features)
         fitted = self.coefficients.get(model, {})
-        by_size: dict[tuple[int, ...], np.ndarray] = {}
-        for name, feature in features.items():
+        total: Any = np.float32(0)
+        # From the smallest map up, so that the sum is enlarged once and not each of its terms.
+        for name, feature in sorted(features.items(), key=lambda item: _area(item[1])):
             weight = fitted.get(name, _UNFITTED.get(name.rpartition(".")[2], 0.0))
             term = np.float32(weight) * feature
-            if term.shape in by_size:
-                by_size[term.shape] += term
-            else:
-                by_size[term.shape] = term
-        terms = (
-            resample(term, shape) if shape and term.shape[-2:] != (1, 1) else term
-            for term in by_size.values()
-        )
-        return functools.reduce(np.add, terms)
+            if shape and _area(term) > shape[0] * shape[1]:
+                term = resample(term, shape)
+            if shape and _area(total) > 1:
+                total = resample(total, term.shape[-2:])
+            total = total + term
+        return resample(total, shape) if shape and _area(total) > 1 else total
+
+
+def _area(maps: np.ndarray) -> int:
+    return math.prod(maps.shape[-2:])
 
 
 def class_biases(classes: int) -> Features:
