@@ -46,8 +46,9 @@ class Desk:
         self._finisher.close()
 
     def rows(self) -> list[dict[str, Any]]:
-        """The list as it was at the start; `news` since 0 brings it up to date."""
-        return [self._row(entry) for entry in self._first_entries]
+        entries = self._first_entries or self._album.entries()
+        self._first_entries = []  # they spare the first page a second look at every folder
+        return [self._row(entry) for entry in entries]
 
     def news(self, since: int, shown: Path | None) -> dict[str, Any]:
         """The rows that have changed, and how things stand with the photo that is showing."""

@@ -107,7 +107,7 @@ class Finisher:
             if answer:
                 self.answer = path, answer
             if self._urgent.get(path) == asked:
-                self._run(_write, sheet)
+                self._run(_write, sheet, asked is not None)
                 self._tables_stale_since = self._tables_stale_since or time.monotonic()
         except Exception as error:  # one photo must not cost the rest
             self.problems[path] = str(error)
@@ -157,7 +157,9 @@ def _settle(path: Path, is_watched: bool) -> tuple[Sheet, dict[str, Any] | None]
     return sheet, _sheets.answer(sheet) if is_watched else None
 
 
-def _write(sheet: Sheet) -> None:
+def _write(sheet: Sheet, is_asked_for: bool) -> None:
+    if not is_asked_for and _sheets.album.is_current(sheet.path):
+        return  # a run into the same folder got there first
     photo, results = _sheets.photo(sheet.path), _sheets.results(sheet)
     with contextlib.suppress(Conflict):  # whoever saved since will write the files
         _sheets.album.write(sheet.path, photo, results, sheet.corrections)

@@ -49,6 +49,7 @@ function rowElement(row, place) {
   const isBroken = row.problem || row.isBroken;
   const count = people ? counted(people, "person", "people") : "nobody";
   const found = people === null ? "not segmented yet" : count + (corrected ? " · corrected" : "");
+  const fault = row.isBroken || people === null ? "broken" : "files not written";
   const alarm = html("span", { class: "sureness fails" }, isBroken ? "!" : "?");
   const rating = quality === null ? "" : sureness(quality);
   const picture = thumbnails.get(id);
@@ -69,7 +70,7 @@ function rowElement(row, place) {
       "p",
       {},
       html("b", {}, html("bdi", { dir: "ltr" }, name)),
-      html("small", {}, isBroken ? "broken" : found),
+      html("small", {}, isBroken ? fault : found),
       isBroken || (people === 0 && !corrected) ? alarm : rating,
     ),
   );

@@ -228,8 +228,8 @@ const KEYS = {
   "[": () => flip(-1),
   "]": () => flip(1),
   "?": () => byId("keys").showModal(),
-  Delete: () => deletePerson(state.chosen),
-  Backspace: () => KEYS.Delete(),
+  Delete: ({ repeat }) => repeat || deletePerson(state.chosen),
+  Backspace: (event) => KEYS.Delete(event),
   Escape() {
     drop();
     announce("");
@@ -247,7 +247,7 @@ const KEYS = {
 
 /** A menu keeps its arrows, and Space works a control unless the pointer is on the photo. */
 function isLeftToControl({ key, target }) {
-  if (key === " ") return !pointer && target.matches("button, select");
+  if (key === " ") return !canvas.matches(":hover") && target.matches("button, select");
   return key.startsWith("Arrow") && target.matches("select");
 }
 

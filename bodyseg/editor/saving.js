@@ -5,7 +5,7 @@ const CUTOUT_DELAY = 700;
 const NEWS_DELAYS = { awaited: 250, idle: 1000 };
 let isGone = false;
 let loading = Promise.resolve();
-let [newsSince, cutoutTimer] = [0, null];
+let [newsSince, cutoutTimer, lastProblem] = [0, null, null];
 
 const refreshIfOpen = (sheet) => sheet === state.sheet && update({});
 
@@ -228,7 +228,10 @@ async function readNews() {
   newsSince = news.since;
   for (const row of news.rows) Object.assign(rows[row.id], row);
   const problem = news.problem ?? news.rows.find(({ id }) => id === sheet.row.id)?.problem;
-  if (problem && sheet.isReady) announce(`Corrections are saved, but ${problem}`);
+  if (problem && problem !== lastProblem && sheet.isReady) {
+    announce(`Corrections are saved, but ${problem}`);
+  }
+  lastProblem = problem;
   if (news.rows.length) sortList();
   else fetchThumbnails();
   if (isAsItWas() && news.revision !== revision) {

@@ -103,7 +103,7 @@ function pickOrAdd(point, person = ownerOf([point])) {
 }
 
 /** Drags a new box out, or an old one's corner away from the opposite one. */
-function boxGrip(point) {
+function boxGrip(point, isOutside) {
   const [person, corner] =
     handleAt(point, (each) => (boxOf(each) ? cornersOf(boxOf(each)) : [])) ?? [];
   const { people } = state.sheet;
@@ -117,7 +117,7 @@ function boxGrip(point) {
     finish(path) {
       const box = boxTo(path.at(-1));
       const isTiny = Math.min(box[2] - box[0], box[3] - box[1]) * camera.zoom < 2 * LEAST_DRAG;
-      if (isTiny || path.length === 1) return pickOrAdd(path[0], person);
+      if (isTiny || path.length === 1) return isOutside || pickOrAdd(path[0], person);
       const changed = people.toSpliced(index, 1, { box, hints: people[index]?.hints ?? {} });
       commit(changed, { chosen: index, tool: person === undefined ? "keep" : "box" });
     },
@@ -135,7 +135,7 @@ function begin(tool) {
     return;
   } else if (tool === "box" || !state.sheet.people.length) {
     update({ tool: "box" });
-    gesture = boxGrip(point);
+    gesture = boxGrip(point, isOutside);
   } else {
     update({ other: 0 });
     if (tool === "joints") gesture = jointGrip(point);
@@ -255,7 +255,9 @@ function buildTools() {
     drawPointer();
   };
   canvas.oncontextmenu = (event) => event.preventDefault();
-  canvas.onkeydown = (event) => event.key === "Enter" && pressEnter(event);
+  canvas.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.repeat) pressEnter(event);
+  };
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
     zoomBy(
