@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import dataclasses
 import io
 import json
 import time
@@ -18,12 +19,13 @@ from bodyseg.batch import Album, Batch, find_photos
 from bodyseg.editor.desk import Desk
 from bodyseg.editor.server import equip
 from bodyseg.editor.steering import hints_towards
+from bodyseg.exports.choices import Outputs
 from bodyseg.settings import make_settings
 from bodyseg.workers import Workers
 
 BOX = [10, 8, 182, 256]
 CHEST = (90, 150)
-NAMES = ["behind", "boxed", "broken", "changing", "fresh", "plain", "quarrel"]
+NAMES = ["behind", "boxed", "broken", "changing", "fresh", "plain", "quarrel", "sparse"]
 PICTURE = Image.fromarray(skimage.data.astronaut()).reduce(2)
 
 
@@ -120,7 +122,17 @@ def test_a_correction_is_saved_at_once_and_the_files_follow(bench):
     other = Batch(bench.out, make_settings("fast", threads=1, steps=20), seed=3)
     (outcome,) = other.run(find_photos([bench.path("plain")]))
     assert not outcome.reused and not bench.labels("plain")[y, x]
-    assert not bench.get("plain", "answer").json["filesAgree"]
+
+
+def test_with_too_few_files_the_answer_is_worked_out_and_other_settings_are_noticed(bench):
+    photos, outputs = find_photos([bench.path("sparse")]), Outputs(files=["people.png"])
+    list(dataclasses.replace(bench.batch, outputs=outputs).run(photos))
+    answer = bench.get("sparse", "answer").json
+    assert answer["filesAgree"]
+    shown = in_photo(answer["layers"][0], "mask")
+    np.testing.assert_array_equal(shown, bench.labels("sparse") == 1)
+    list(dataclasses.replace(bench.batch, outputs=outputs, seed=3).run(photos))
+    assert not bench.get("sparse", "answer").json["filesAgree"]
 
 
 def test_a_stale_tab_cannot_overwrite(bench):

@@ -1,8 +1,10 @@
 """What the page can ask for, with nothing of HTTP in it. A photo goes by its place in the list."""
 
+import contextlib
 import dataclasses
 import functools
 import io
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,11 +13,11 @@ from PIL import Image, ImageOps
 
 from bodyseg.batch import Album, Conflict, Entry, Person
 from bodyseg.editor.finisher import Finisher
-from bodyseg.editor.layers import layers_of
+from bodyseg.editor.layers import layers_of, stored_layers
 from bodyseg.editor.sheets import Sheet, Sheets, edition_of
 from bodyseg.errors import BodysegError
 from bodyseg.exports import cut_out
-from bodyseg.hints import checked_hints
+from bodyseg.hints import Hints, checked_hints
 from bodyseg.images import Photo, open_photo
 from bodyseg.pipeline import segment_with
 from bodyseg.pipeline.api import MOST_BOXES
@@ -24,6 +26,7 @@ from bodyseg.settings import PRESETS, Settings
 
 OTHER_ANSWERS = 6
 QUICK_STEPS = PRESETS["balanced"].steps // 4
+WARM_UP_DELAY = 0.1  # seconds, in which the first answer is sent
 THUMBNAIL_SIDE = 112
 SCREEN_SIDE, LARGEST_SIDE = 2560, 8192  # of a picture as it opens, and once it is zoomed into
 
@@ -33,6 +36,7 @@ class Desk:
 
     def __init__(self, album: Album) -> None:
         self._album, self._sheets = album, Sheets(album)
+        self._is_warm = False
         self._first_entries = album.entries()
         self.paths = [entry.photo for entry in self._first_entries]
         self._numbers = {path: number for number, path in enumerate(self.paths)}
@@ -66,17 +70,25 @@ class Desk:
         }
 
     def answer(self, path: Path) -> dict[str, Any]:
-        """The photo's corrections and results. Files that do not follow them are made anew."""
+        """The photo's corrections and results: those of its files if it can, which is quickest.
+
+        Files that do not follow the photo and its corrections are made anew.
+        """
         sheet, finished = self._sheets.read(path), self._finisher.answer
+        is_due, agrees = self._finisher.is_requested(path), True
+        is_current = not is_due and self._album.is_current(path)
         if finished and finished[0] == path and finished[1]["revision"] == sheet.revision:
             answer = finished[1]
+        elif is_current and (layers := stored_layers(self._album.entry(path).folder)) is not None:
+            answer = sheet.with_layers(layers)
+            self._warm_up(path)
         else:
             self._finisher.hold_off()
             answer = self._sheets.answer(sheet)
-        if not self._finisher.is_requested(path) and not self._album.is_current(path):
+            agrees = not is_current or self._album.follows_settings(path)
+        if not is_due and not is_current:
             self._finisher.request(path)
         notice = sheet.corrections.notice or self._finisher.notices.get(path)
-        agrees = self._finisher.is_waiting(path) or self._album.follows_settings(path)
         return answer | {"notice": notice, "filesAgree": agrees}
 
     def correct(
@@ -94,12 +106,8 @@ class Desk:
         if sheet.revision != revision:
             raise Conflict("the photo or its corrections were changed elsewhere")
         _check(people or (), photo)
-        settings, seed = _quick(self._album.batch.settings), self._album.batch.seed
-        layers = [
-            layers_of(segment_with(photo, box, settings, seed, hints))
-            for number, (box, hints) in enumerate(people or ())
-            if number in redo
-        ]
+        changed = [person for number, person in enumerate(people or ()) if number in redo]
+        layers = [self._quick_layers(photo, person) for person in changed]
         saved = self._album.save(path, people, sheet.corrections.revision)
         self._finisher.notices.pop(path, None)
         self._finisher.request(path)
@@ -139,6 +147,23 @@ class Desk:
 
     def thumbnail(self, path: Path) -> bytes:
         return _thumbnail(path, edition_of(path))
+
+    def _quick_layers(self, photo: Photo, person: Person) -> dict[str, Any]:
+        settings, seed = _quick(self._album.batch.settings), self._album.batch.seed
+        return layers_of(segment_with(photo, person.box, settings, seed, person.hints))
+
+    def _warm_up(self, path: Path) -> None:
+        """Answer a click that nobody made, so that the first real one finds the models loaded."""
+
+        def rehearse() -> None:
+            with contextlib.suppress(BodysegError):  # the real click will report it
+                photo = self._sheets.photo(path)
+                hints = Hints(person=[(photo.width / 2, photo.height / 2)])
+                self._quick_layers(photo, Person((0, 0, *photo.size), hints))
+
+        if not self._is_warm:
+            self._is_warm = True
+            threading.Timer(WARM_UP_DELAY, rehearse).start()
 
     def _result(self, path: Path, person: int) -> Result:
         results = self._sheets.results(self._sheets.read(path))

@@ -85,6 +85,16 @@ function refill(element, children) {
   element.querySelectorAll("button")[focused]?.focus();
 }
 
+let revealed = null;
+
+function revealChosen() {
+  const [list, item] = [byId("people"), byId("people").children[state.chosen]];
+  const top = item?.offsetTop - list.offsetTop;
+  if (item)
+    list.scrollTop = clamp(list.scrollTop, top + item.offsetHeight - list.clientHeight, top);
+  revealed = item && state.chosen;
+}
+
 function drawPeople({ people, shown, isReady, wanted }) {
   const items = people.map((_, index) => {
     const [name, onclick] = [`Person ${index + 1}`, () => update({ chosen: index })];
@@ -107,6 +117,7 @@ function drawPeople({ people, shown, isReady, wanted }) {
     );
   });
   refill(byId("people"), isReady ? items : []);
+  if (state.chosen !== revealed) revealChosen();
   byId("people").dataset.empty = isReady ? (wanted ? "Nobody." : "Nobody was found.") : "";
 }
 

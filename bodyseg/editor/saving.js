@@ -72,8 +72,7 @@ async function load(sheet) {
 }
 
 function announceOtherSettings({ row }) {
-  const text =
-    "This photo's files were made with other settings or models, and may differ from this";
+  const text = "The saved files were made with other settings or models, and may differ from this";
   const rewrite = () => ask(`${row.id}/files`, {}).catch((refusal) => announce(refusal.message));
   announce(text, ["Write them anew", rewrite]);
 }

@@ -24,6 +24,15 @@ class Sheet(NamedTuple):
         """What a tab must show that it has seen, before it may save."""
         return f"{self.edition}-{self.corrections.revision}"
 
+    def with_layers(self, layers: list[dict[str, Any]]) -> dict[str, Any]:
+        """All that the page needs to show the photo's people, and to correct them."""
+        people = self.corrections.people
+        return {
+            "revision": self.revision,
+            "people": people and [{"box": box, "hints": hints.to_json()} for box, hints in people],
+            "layers": layers,
+        }
+
 
 class Sheets:
     """Remembers the last two photos, and the results of the last revision that was asked for."""
@@ -50,13 +59,7 @@ class Sheets:
         return known[1]
 
     def answer(self, sheet: Sheet) -> dict[str, Any]:
-        """All that the page needs to show a photo's people, and to correct them."""
-        people = sheet.corrections.people
-        return {
-            "revision": sheet.revision,
-            "people": people and [{"box": box, "hints": hints.to_json()} for box, hints in people],
-            "layers": [layers_of(result, exact=True) for result in self.results(sheet)],
-        }
+        return sheet.with_layers([layers_of(result, exact=True) for result in self.results(sheet)])
 
 
 def edition_of(path: Path) -> str:

@@ -275,7 +275,7 @@ function drawCorrections(pen, { people }) {
     for (const [label, strokes] of strokesOf(hints)) {
       for (const stroke of strokes) drawMark(pen, label, stroke);
     }
-    for (const point of Object.values(hints.keypoints ?? {})) {
+    for (const point of state.tool === "erase" ? Object.values(hints.keypoints ?? {}) : []) {
       drawDot(pen, toScreen(point), 5.5, rgb(KEEP_COLOUR), BACKDROP);
     }
   }
