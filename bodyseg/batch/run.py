@@ -4,9 +4,11 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
+import importlib
 import json
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
@@ -148,6 +150,8 @@ class Batch:
             with settled(folder.parent):
                 before = read_corrections(folder, content, source.name)
             after, notes = _revised(before, job, photo)
+            if self.settings.network and self.settings.threads != 1:
+                _load_side_by_side(self.settings, searching=after.people is None)
             results = self.segment(photo, after)
         except Exception as error:  # one photo must not cost the rest of the batch
             return Outcome(path, folder, error=_reason(error, path))
@@ -180,6 +184,19 @@ class Batch:
         )
         if searching:
             segment_people_with(picture, None, brief, 0)
+
+
+def _load_side_by_side(settings: Settings, searching: bool) -> None:
+    """Open the networks, which frees the GIL, while the rest is imported, which does not."""
+    from bodyseg.detectors import network
+
+    with ThreadPoolExecutor(1) as pool:  # any error will come again when they are used
+        which = settings.priors, settings.network_size, settings.threads
+        if searching:
+            pool.submit(network.load_finder, *which)
+        pool.submit(network.load_network, *which)
+        importlib.import_module("bodyseg.pipeline")
+        importlib.import_module("bodyseg.exports.folder")
 
 
 def _revised(before: Corrections, job: _Job, photo: Photo) -> tuple[Corrections, list[str]]:

@@ -6,9 +6,7 @@ import os
 import re
 
 # Parsing the files in full would add a tenth of a second to every start.
-_IMPORT = re.compile(
-    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)", re.MULTILINE
-)
+_IMPORT = re.compile(r"\n[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*|(?:.*\\\n)*.*)")
 _COMMENT = re.compile("#.*")
 _NAME = re.compile(r"[\w.]+")
 
@@ -31,15 +29,18 @@ def _read(source: str, package: str) -> tuple[bytes, set[str]]:
     with open(source, encoding="utf-8") as file:
         text = file.read()
     (above, own_name), imported = os.path.split(package), set()
-    for origin, names in _IMPORT.findall(_COMMENT.sub("", text)):
-        start, dots = above, len(origin) - len(origin.lstrip("."))
-        if dots:
-            start = os.path.normpath(os.path.join(source, *[os.pardir] * dots))
-        # Whatever follows `import` may be a module itself.
-        for module in [origin, *(f"{origin}.{name}" for name in _NAME.findall(names))]:
-            words = [word for word in module.split(".") if word]
-            if dots or words[:1] == [own_name]:
-                imported |= _files_of(os.path.join(start, *words))
+    for origin, names in _IMPORT.findall("\n" + _COMMENT.sub("", text)):
+        for module in [origin] if origin else _NAME.findall(names):
+            if dots := len(module) - len(module.lstrip(".")):
+                start = os.path.normpath(os.path.join(source, *[os.pardir] * dots))
+            elif module.partition(".")[0] == own_name:
+                start = above
+            else:
+                continue
+            path = os.sep.join([start, *filter(None, module.split("."))])
+            imported |= _files_of(path)
+            if origin and f"{path}.py" not in imported:  # a package's names may be modules
+                imported.update(*(_files_of(path + os.sep + n) for n in _NAME.findall(names)))
     return hashlib.sha256(text.encode()).digest(), imported
 
 
