@@ -96,12 +96,17 @@ def _on_cores(
         pool = joblib.Parallel(processes, return_as="generator", batch_size=1, max_nbytes=None)
     task = joblib.delayed(functools.partial(_in_child, os.getpid()))
     try:
-        list(pool([task(warm_up)]))  # in a worker, which then has the kernels loaded
+        # In a worker, which then has the kernels loaded. The others start up meanwhile.
+        list(pool([task(warm_up), *[task(_start_up)] * (processes - 1)]))
         yield from pool(task(function, item) for item in items)
     except BrokenProcessPool:
         raise BodysegError(
             "a worker was killed, perhaps for lack of memory; run again with fewer jobs"
         ) from None
+
+
+def _start_up() -> None:
+    import bodyseg.pipeline  # noqa: F401
 
 
 def _in_child(parent: int, function: Callable[..., Output], *arguments: object) -> Output:
@@ -114,6 +119,9 @@ def _in_child(parent: int, function: Callable[..., Output], *arguments: object) 
 def _end_with(parent: int) -> None:
     """Stop this worker when its parent is killed, or it would write beside the next run."""
     import psutil
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped worker would leak
 
     def watch() -> None:
         # Not by `os.getppid`, which on Windows goes on giving the id of a parent that has gone.
