@@ -7,7 +7,7 @@ from bodyseg.likelihood.weights import Trust, Weights
 _SILENT = Trust(keypoints=0, figure=0, occluder=0, clothing=0, limbs=0, viewpoint=0)
 
 _GENERATIVE = Weights(
-    temperature=1.5,
+    temperature=2.8,
     softening=15.0,
     apart=3.0,
     colour=0.22,
@@ -23,8 +23,8 @@ _GENERATIVE = Weights(
     cut_colour=0.25,
 )
 _PARTS = Weights(
-    temperature=4.5,
-    softening=6.0,
+    temperature=6.0,
+    softening=8.0,
     doubt=0.12,
     apart=3.0,
     colour=0.3,
@@ -44,6 +44,7 @@ _PARTS = Weights(
     cut_colour=0.38,
 )
 _NETWORK = Weights(
+    temperature=1.4,
     softening=15.0,
     slack=2.5,
     doubt=0.08,
@@ -72,5 +73,5 @@ FIRST_WEIGHTS = {
     "paper": dataclasses.replace(_GENERATIVE, apart=0.0, colour=0.3, outline=0.7, occluder=0.0),
     "network": _NETWORK,
     # `fast` takes so few steps that nearly every sweep must be accepted.
-    "small": dataclasses.replace(_NETWORK, softening=40.0),
+    "small": dataclasses.replace(_NETWORK, temperature=1.6, softening=30.0),
 }

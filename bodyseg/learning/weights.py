@@ -234,7 +234,7 @@ def _coverages(
     window = Window(*subject.origin.window, *subject.observation.shape[::-1])  # type: ignore[call-arg]
     for temperature in temperatures:
         trial = dataclasses.replace(weights, temperature=temperature)
-        found = modes_and_samples(sample(subject, settings, 0, trial)[1], subject.observation.size)
+        found = modes_and_samples(*sample(subject, settings, 0, trial))
         modes, samples = map(window.to_photo, found)
         radii = measures.circle_radii(modes, samples, CIRCLE)
         tallies.append(measures.coverage(modes, radii, person.keypoints)[:, 0])

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.jit import lean_kernel
 from bodyseg.grids import sigmoid
 from bodyseg.images import Window
+from bodyseg.likelihood.marks import Marks, apartness, heat_at
 from bodyseg.likelihood.observation import Observation
 from bodyseg.model.labels import FACE_POINTS, LEG_JOINTS, MIRRORED_KEYPOINT, Keypoint, Part
 from bodyseg.model.renderer import IS_HIDDEN, PART_OF_CODE
-from bodyseg.model.scene import Field, keypoints_of
+from bodyseg.model.scene import Field, Stage, keypoints_of
 from bodyseg.model.skeleton import FACE_TURNS
 from bodyseg.readout.linear import Features, Readout
 from bodyseg.readout.silhouettes import Silhouettes
@@ -18,7 +20,8 @@ from bodyseg.sampling.trace import Trace
 
 POSE_SAMPLES = 512
 TWIN_PULL = 0.5  # how much a sample must also agree on the twin to count
-BANDWIDTH = 0.05  # of the mode's kernel, as a share of the box's longer side
+COOLING = 1.5  # of the cold keypoint terms
+BANDWIDTH = 0.08  # of the mode's kernel, as a share of the box's longer side
 MODE_STARTS = 24
 
 
@@ -64,7 +67,7 @@ def read_pose(
 ) -> Pose:
     """The keypoints and their samples. `drawn` holds the renderings of the `shown` states."""
     observation = posterior.observation
-    modes, samples = modes_and_samples(trace, observation.size)
+    modes, samples = modes_and_samples(posterior, trace)
     visible = visibility(observation, shown, drawn, probability, readout)
     visible *= ((modes >= 0) & (modes < observation.shape[::-1])).all(axis=1)
     # The chains hold placed joints still, but the records and the way back round them.
@@ -75,30 +78,56 @@ def read_pose(
     return Pose(np.column_stack([modes, visible]), samples)
 
 
-def modes_and_samples(trace: Trace, size: float) -> tuple[np.ndarray, np.ndarray]:
+def modes_and_samples(posterior: Posterior, trace: Trace) -> tuple[np.ndarray, np.ndarray]:
     """The (19, 2) keypoints and their (n, 19, 2) samples, in the picture's pixels."""
     samples, sharpest = keypoints_of(trace.thinned(POSE_SAMPLES)), trace.sharpest
-    closest = keypoints_of(sharpest.thinned(POSE_SAMPLES)) if sharpest.cold else samples
-    return keypoint_modes(closest, size), samples
+    poses = np.ascontiguousarray(
+        keypoints_of(sharpest.thinned(POSE_SAMPLES)) if sharpest.cold else samples
+    )
+    scores = np.zeros(poses.shape[:2])
+    if not sharpest.cold:
+        # The calibrated posterior is warmer than the most accurate one, so each sample of a
+        # keypoint is weighed again by that keypoint's own terms.
+        _own_scores(posterior.marks, posterior.stage, poses, scores)
+        scores *= COOLING * posterior.weights.temperature
+    # Samples beyond the picture are scattered, and would lose to a tight minority inside it.
+    inside = ((poses >= 0) & (poses < posterior.stage[:2])).all(axis=-1)
+    scores[inside != (inside.mean(axis=0) > 0.5)] = -np.inf
+    return keypoint_modes(poses, posterior.observation.size, scores), samples
 
 
-def keypoint_modes(samples: np.ndarray, size: float) -> np.ndarray:
+@lean_kernel
+def _own_scores(marks: Marks, stage: Stage, samples: np.ndarray, scores: np.ndarray) -> None:
+    for index in range(len(samples)):
+        for keypoint in range(samples.shape[1]):
+            own, twin = samples[index, keypoint], samples[index, MIRRORED_KEYPOINT[keypoint]]
+            scores[index, keypoint] = heat_at(marks, stage, keypoint, own[0], own[1])
+            scores[index, keypoint] += apartness(
+                marks, keypoint, own[0] - twin[0], own[1] - twin[1]
+            )
+
+
+def keypoint_modes(
+    samples: np.ndarray, size: float, log_weights: np.ndarray | None = None
+) -> np.ndarray:
     """(19, 2) the densest place of each keypoint's samples, by mean shift; `size` is the box's.
 
     A mean would fall between two modes, where the joint cannot be.
     """
+    gains = np.zeros(samples.shape[:2]) if log_weights is None else log_weights
+    gains = np.maximum(gains - gains.max(axis=0), -15).T[:, None].astype(np.float32)
     xs, ys = np.ascontiguousarray(samples.T, np.float32)  # (19, n) each
     sharpness = np.float32(-0.5 / (BANDWIDTH * size) ** 2)
 
     def pull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         distances = (xs[:, None] - x[..., None]) ** 2 + (ys[:, None] - y[..., None]) ** 2
-        return np.exp(np.maximum(sharpness * distances, -30))
+        return np.exp(np.maximum(sharpness * distances + gains, -40))
 
-    every = max(len(samples) // MODE_STARTS, 1)
-    near = pull(xs[:, ::every], ys[:, ::every])
+    starts = np.linspace(0, len(samples) - 1, min(MODE_STARTS, len(samples))).astype(int)
+    near = pull(xs[:, starts], ys[:, starts])
     # Twins start from one sample. Apart, each could take the same foot, as no sample does.
     together = (near * near[MIRRORED_KEYPOINT]).sum(axis=2)
-    best = every * together.argmax(axis=1, keepdims=True)
+    best = starts[together.argmax(axis=1, keepdims=True)]
     x, y = np.take_along_axis(xs, best, 1), np.take_along_axis(ys, best, 1)
     for _ in range(3):
         near = pull(x, y)[:, 0]
