@@ -20,7 +20,10 @@ from bodyseg.plotting.web import assemble, labelling
 
 LOOPBACK = "127.0.0.1"
 MOST_BYTES = 16 * 2**20  # in a request
-_SCRIPTS = ("state.js", "marks.js", "stage.js", "tools.js", "list.js", "panel.js", "saving.js")
+_SCRIPTS = [
+    f"{name}.js"
+    for name in ("state", "marks", "camera", "stage", "tools", "list", "panel", "saving")
+]
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; img-src 'self' data: blob:; connect-src 'self';"
     " style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-ancestors 'none'",

@@ -1,60 +1,10 @@
-// The photo on its canvas: zoom and pan, and all that is drawn over it.
+// Drawing the photo, the results over it, and the user's marks over those.
 
-const canvas = byId("canvas");
-const camera = { zoom: 1, x: 0, y: 0, isFitted: true }; // screen = photo × zoom + (x, y)
-const MOST_ZOOM = 24;
-const MARGIN = 14;
 const KEEP_COLOUR = [46, 204, 142];
 const REMOVE_COLOUR = [240, 70, 90];
 const JOINTS = [...new Set(content.bones.flatMap((bone) => bone.ends))];
+const DIMMING = { pose: 0.3, doubt: 0.6 };
 let isDrawingDue = false;
-
-const toScreen = ([x, y, ...rest]) => [
-  x * camera.zoom + camera.x,
-  y * camera.zoom + camera.y,
-  ...rest,
-];
-const toPhoto = ([x, y]) => [(x - camera.x) / camera.zoom, (y - camera.y) / camera.zoom];
-const insidePhoto = (point) =>
-  tenths(state.sheet.size.map((side, axis) => clamp(point[axis], 0, side - 0.1)));
-const cornersOf = ([x0, y0, x1, y1]) => [
-  [x0, y0],
-  [x1, y0],
-  [x1, y1],
-  [x0, y1],
-];
-
-const zoomToHold = (width, height) =>
-  Math.min((canvas.clientWidth - 2 * MARGIN) / width, (canvas.clientHeight - 2 * MARGIN) / height);
-
-/** Show a rectangle of the photo; by default, all of it. */
-function frame(box) {
-  if (!state.sheet?.size) return;
-  const [x0, y0, x1, y1] = box ?? [0, 0, ...state.sheet.size];
-  const zoom = Math.min(zoomToHold(x1 - x0, y1 - y0) * (box ? 0.85 : 1), MOST_ZOOM);
-  const [x, y] = [canvas.clientWidth - zoom * (x0 + x1), canvas.clientHeight - zoom * (y0 + y1)];
-  Object.assign(camera, { zoom, x: x / 2, y: y / 2, isFitted: !box });
-  redraw();
-}
-
-/** Some of the photo always stays in sight. */
-function pan(dx, dy) {
-  if (!state.sheet.size) return;
-  const [width, height] = state.sheet.size.map((side) => side * camera.zoom);
-  camera.x = clamp(camera.x + dx, 60 - width, canvas.clientWidth - 60);
-  camera.y = clamp(camera.y + dy, 60 - height, canvas.clientHeight - 60);
-  camera.isFitted = false;
-  redraw();
-}
-
-function zoomBy(factor, [x, y] = [canvas.clientWidth / 2, canvas.clientHeight / 2]) {
-  if (!state.sheet.size) return;
-  const least = Math.min(zoomToHold(...state.sheet.size), MOST_ZOOM);
-  if (camera.zoom * factor <= least) return frame();
-  const gain = Math.min(factor, MOST_ZOOM / camera.zoom);
-  camera.zoom *= gain;
-  pan((x - camera.x) * (1 - gain), (y - camera.y) * (1 - gain));
-}
 
 function colourOfLabel(label) {
   const { names, colours } = content.labellings.clothing;
@@ -145,39 +95,48 @@ function drawCutout(pen, { picture, size, cutout }) {
   pen.fillRect(0, 0, ...size);
 }
 
-const scaled = { canvas: html("canvas", {}) };
+/** A picture of the canvas's size, painted again only when the camera or what it shows changes. */
+class Backing {
+  canvas = html("canvas", {});
+  key = [];
 
-/** The photo as the camera sees it. Scaling it is most of a frame's work, so it is kept. */
-function scaledPhoto({ picture, size }) {
-  const key = [camera.zoom, camera.x, camera.y, canvas.width, canvas.height].join();
-  if (scaled.picture !== picture || scaled.key !== key) {
-    Object.assign(scaled, { picture, key });
-    Object.assign(scaled.canvas, { width: canvas.width, height: canvas.height });
-    const pen = scaled.canvas.getContext("2d");
-    pen.imageSmoothingQuality = "medium";
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.drawImage(picture, camera.x, camera.y, ...size.map((side) => side * camera.zoom));
+  drawOn(pen, shown, paintWith) {
+    const { width, height } = canvas;
+    const key = [camera.zoom, camera.x, camera.y, width, height, ...shown];
+    if (key.length !== this.key.length || key.some((each, index) => each !== this.key[index])) {
+      this.key = key;
+      const own = Object.assign(this.canvas, { width, height }).getContext("2d");
+      own.scale(devicePixelRatio, devicePixelRatio);
+      own.transform(camera.zoom, 0, 0, camera.zoom, camera.x, camera.y);
+      paintWith(own);
+    }
+    pen.save();
+    pen.resetTransform();
+    pen.drawImage(this.canvas, 0, 0);
+    pen.restore();
   }
-  return scaled.canvas;
+}
+
+const [photoBacking, sceneBacking] = [new Backing(), new Backing()];
+
+function drawScene(pen, { picture, size }) {
+  photoBacking.drawOn(pen, [picture], (own) => {
+    own.imageSmoothingQuality = "medium";
+    own.drawImage(picture, 0, 0, ...size);
+  });
+  pen.fillStyle = `rgb(10 12 16 / ${DIMMING[state.view] ?? 0})`;
+  if (state.view in DIMMING) pen.fillRect(0, 0, ...size);
+  for (const [index, answer] of drawnAnswers().entries()) {
+    pen.globalAlpha = index === state.chosen ? 1 : 0.7;
+    if (answer) drawLayers(pen, answer, index);
+  }
 }
 
 function drawPhoto(pen, sheet) {
   const isCutOut = state.view === "cutout" && sheet.isReady;
-  const extent = [canvas.width, canvas.height].map((side) => side / devicePixelRatio);
-  if (!isCutOut) pen.drawImage(scaledPhoto(sheet), 0, 0, ...extent);
-  pen.save();
-  pen.transform(camera.zoom, 0, 0, camera.zoom, camera.x, camera.y);
-  if (isCutOut) {
-    drawCutout(pen, sheet);
-  } else {
-    pen.fillStyle = `rgb(10 12 16 / ${{ pose: 0.3, doubt: 0.6 }[state.view] ?? 0})`;
-    pen.fillRect(0, 0, ...sheet.size);
-    for (const [index, answer] of drawnAnswers().entries()) {
-      pen.globalAlpha = index === state.chosen ? 1 : 0.7;
-      if (answer) drawLayers(pen, answer, index);
-    }
-  }
-  pen.restore();
+  const cut = isCutOut ? [cutKey(), cutAddress(), sheet.cutout?.picture] : [];
+  const shown = [sheet.picture, state.view, state.chosen, ...cut, ...drawnAnswers()];
+  sceneBacking.drawOn(pen, shown, (own) => (isCutOut ? drawCutout : drawScene)(own, sheet));
 }
 
 function drawDot(pen, [x, y], radius, fill, rim = "#fff") {
