@@ -40,13 +40,13 @@ class _At(IntEnum):
     OFFSET = 12
     LOW = 13  # the mixes this near to 0 and to 1 are within the sides' own spread
     HIGH = 14
-    TRUST = 15  # in the mix, at the edge and far from it
-    FAR_TRUST = 16
-    VARIANCE = 17
-    OWN_TINT = 18  # how much of that hue the inside has
-    DESPILL = 19  # the share of any more that is taken out
-    REACH = 20  # outside, then inside
-    END = 22
+    TRUST = 15  # in the mix, at the edge
+    FAR_TRUST = 16  # far outside it, then far inside
+    VARIANCE = 18
+    OWN_TINT = 19  # how much of that hue the inside has
+    DESPILL = 20  # the share of any more that is taken out
+    REACH = 21  # outside, then inside
+    END = 23
 
 
 class Seam(NamedTuple):
@@ -123,8 +123,9 @@ def _discriminants(moments: np.ndarray) -> np.ndarray:
     trust = (2.5 * (1 - low - high)).clip(0, 1) * both_seen
     direction *= (trust > 0)[:, None]
     offset, variance = -(direction * outside).sum(axis=1), np.trace(pooled, axis1=1, axis2=2)
-    # Before a busy backdrop, a stray hair cannot be told from a mark on the wall.
-    far_trust = trust / (1 + (low / BUSY) ** 4)
+    # Before a busy backdrop, a stray hair cannot be told from a mark on the wall;
+    # nor, in streaky hair, a gap from a highlight.
+    far_trust = [trust / (1 + (each / BUSY) ** 4) for each in (low, np.maximum(low, high / 2))]
 
     tint = outside - outside.mean(axis=1, keepdims=True)
     saturation = np.linalg.norm(tint, axis=1) + 1e-3
@@ -132,7 +133,7 @@ def _discriminants(moments: np.ndarray) -> np.ndarray:
     own_tint = (inside * hue).sum(axis=1).clip(0)
     despill = ((saturation - own_tint) / SPILLING - 1).clip(0, 1) * both_seen
     inside = np.where(both_seen[:, None], inside, outside)
-    numbers = offset, low.clip(0, 0.45), high.clip(0, 0.45), trust, far_trust, variance
+    numbers = offset, low.clip(0, 0.45), high.clip(0, 0.45), trust, *far_trust, variance
     return np.column_stack([outside, inside, direction, hue, *numbers, own_tint, despill])
 
 
@@ -247,13 +248,14 @@ def _settle(colour: np.ndarray, shape: float, distance: float, model: np.ndarray
     # Colour counts for less far from the edge, and a third colour is no mix of the two.
     reach = model[_At.REACH.value + (shape > 0.5)]
     far, fade = _share((2 * distance - LEAST_REACH) / reach), _share(3 * (1 - distance / reach))
-    trust = model[_At.TRUST.value] + far * (model[_At.FAR_TRUST.value] - model[_At.TRUST.value])
+    trust = (1 - far) * model[_At.TRUST.value] + far * model[_At.FAR_TRUST.value + (shape > 0.5)]
     trust *= fade / (1 + (miss / (6 * model[_At.VARIANCE.value] + 600)) ** 2)
     low = min(model[_At.LOW.value] * (1 + far * (1 - shape)), 0.49)
     high = min(model[_At.HIGH.value] * (1 + far * shape), 0.49)
     opacity = shape + trust * (_share((mix - low) / (1 - low - high)) - shape)
 
-    backdrop, spill = max(1 - opacity, trust * (1 - mix)), -model[_At.OWN_TINT.value]
+    backdrop = max(1 - opacity, trust * (1 - mix) * (1 - far))
+    spill = -model[_At.OWN_TINT.value]
     for channel in range(3):
         own = colour[channel] + backdrop * (inside[channel] - outside[channel])
         own += backdrop * backdrop * trust * (inside[channel] - own)

@@ -9,7 +9,6 @@ from bodyseg.images import Window
 from bodyseg.masks.enlarging import spline_taps, unanimous
 
 COLOUR_SPREAD = 24.0  # in levels of 255; far above a camera's noise, so that it moves no border
-LEAST_NEARNESS = 0.1  # lets a cell on the far side of the nearest one win by its colour
 
 
 def snap_labels(
@@ -23,10 +22,16 @@ def snap_labels(
     agreed, votes = unanimous(labels), np.zeros(256)
     for rows, fine in bands:
         snapped = np.empty(fine.shape[:2], np.uint8)
-        down = spline_taps(np.r_[rows] - place.y0, place.zoom[1], place.height)
-        across = spline_taps(np.arange(fine.shape[1]) - place.x0, place.zoom[0], place.width)
+        down = _taps(np.r_[rows] - place.y0, place.zoom[1], place.height)
+        across = _taps(np.arange(fine.shape[1]) - place.x0, place.zoom[0], place.width)
         _vote(labels, agreed, coarse, fine, down, across, votes, snapped)
         yield snapped
+
+
+def _taps(pixels: np.ndarray, zoom: float, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Flatter than a spline, so that a cell beyond the nearest can win by its colour."""
+    nearest, weights = spline_taps(pixels, zoom, length)
+    return nearest, np.sqrt(weights)
 
 
 @lean_kernel
@@ -58,8 +63,7 @@ def _vote(
                         distance = 0.0
                         for channel in range(3):
                             distance += (float(fine[y, x, channel]) - coarse[v, u, channel]) ** 2
-                        nearness = rows[1][y, tap // 3] + LEAST_NEARNESS
-                        nearness *= columns[1][x, tap % 3] + LEAST_NEARNESS
+                        nearness = rows[1][y, tap // 3] * columns[1][x, tap % 3]
                         votes[label] += nearness / (1 + distance / COLOUR_SPREAD**2) ** 2
                         winner = label if votes[label] > votes[winner] else winner
                     else:

@@ -49,11 +49,8 @@ def refine(
     pins = Pins.of(hints, odds.shape) if hints else None
     mask = cut_closely(pixels, odds, pins, max(odds.shape) / (1 + 2 * MARGIN))
     picture = np.dstack([maps.picture, maps.picture[..., 0]])
-    codes = _snapped(maps.outfit, picture, maps.window, close, pixels) * mask
-    for level in reversed(range(1, times)):
-        fine, finer_pixels = _level(photo, maps.window, level)
-        codes = _snapped(codes, pixels, close, fine, finer_pixels)
-        close, pixels = fine, finer_pixels
+    whole = [(slice(0, len(pixels)), pixels)]
+    codes = next(snap_labels(maps.outfit, picture, _within(maps.window, close), whole)) * mask
     if times:
         x0, y0, x1, y1 = rectangle = maps.window[:4]
         place = _within(close, Window(*rectangle, x1 - x0, y1 - y0))
@@ -70,12 +67,6 @@ def _level(photo: Photo, window: Window, times: int) -> tuple[Window, np.ndarray
     x0, y0, x1, y1 = (*(side // step for side in window[:2]), *(-(-s // step) for s in window[2:4]))
     place = Window(x0 * step, y0 * step, x1 * step, y1 * step, x1 - x0, y1 - y0)
     return place, pixels_of(photo.halved(times), (x0, y0, x1, y1))
-
-
-def _snapped(
-    codes: np.ndarray, coarse: np.ndarray, source: Window, target: Window, fine: np.ndarray
-) -> np.ndarray:
-    return next(snap_labels(codes, coarse, _within(source, target), [(slice(0, len(fine)), fine)]))
 
 
 def _within(inner: Window, outer: Window) -> Window:
