@@ -8,6 +8,7 @@ from bodyseg.learning.network.pretrained import DINO, pretrained_weights
 
 WIDTH, HEADS, DEPTH = 384, 6, 12
 PATCH = 16
+EARLY_BLOCKS = 7  # which a short training leaves as they are
 POSITIONS = 24  # a side of the stored grid of position codes, which is stretched to each picture
 DEEPEST_DROP = 0.15  # the chance that training skips the last block's branches
 
@@ -66,13 +67,18 @@ class Dino(nn.Module):
         tokens = self.patches(picture)
         return tokens + F.interpolate(self.positions, tokens.shape[2:], mode="bilinear")
 
-    def forward(self, tokens: Tensor) -> list[Tensor]:
-        """After each block, (n, 1 + rows × columns, WIDTH): the summary token and then the rest."""
+    def forward(self, tokens: Tensor, late: Tensor | None = None) -> list[Tensor]:
+        """After each block, (n, 1 + rows × columns, WIDTH): the summary token and then the rest.
+
+        `late` is added to the tokens after the `EARLY_BLOCKS`.
+        """
         x = tokens.flatten(2).transpose(1, 2)
-        layers = [torch.cat([self.summary.expand(x.shape[0], 1, WIDTH), x], 1)]
-        for block in self.blocks:
-            layers.append(block(layers[-1]))
-        return layers[1:]
+        x, layers = torch.cat([self.summary.expand(x.shape[0], 1, WIDTH), x], 1), []
+        for number, block in enumerate(self.blocks):
+            if late is not None and number == EARLY_BLOCKS:
+                x = x + F.pad(late.flatten(2).transpose(1, 2), (0, 0, 1, 0))
+            layers.append(x := block(x))
+        return layers
 
     def load_pretrained(self) -> None:
         stored = pretrained_weights(DINO)

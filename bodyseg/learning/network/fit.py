@@ -76,6 +76,7 @@ def fit_pair(
         # A few photos would give poor statistics, and move every output at once.
         for module in pair.modules():
             module.training = not isinstance(module, nn.BatchNorm2d)
+        pair.get_submodule("large.trunk").freeze_early_layers()  # type: ignore[operator]
     elif not checkpoint.exists():
         for model in pair.values():
             model.get_submodule("trunk").load_pretrained()  # type: ignore[operator]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from bodyseg.detectors.network.canvas import CELL, PADDING
-from bodyseg.learning.network.dino import PATCH, WIDTH, Dense, Dino
+from bodyseg.learning.network.dino import EARLY_BLOCKS, PATCH, WIDTH, Dense, Dino
 from bodyseg.learning.network.mobilenet import Conv, InvertedResidual, MobileNet
 
 IMAGENET_SPREAD = (58.4, 57.1, 57.4)
@@ -100,7 +100,9 @@ class LargeTrunk(Trunk):
     def __init__(self, taps: tuple[int, ...]) -> None:
         super().__init__(stages=2, deep=192, width=96)
         self.dino, self.taps = Dino(max(taps)), taps
-        self.guide = silent(nn.Conv2d(GUIDE, WIDTH, PATCH // CELL, PATCH // CELL, bias=False))
+        self.early_guide, self.late_guide = (
+            silent(nn.Conv2d(GUIDE, WIDTH, PATCH // CELL, PATCH // CELL, bias=False)) for _ in "ab"
+        )
         self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in taps)
         self.from_tokens = Dense(WIDTH * len(taps), 192)
         self.summarise = nn.Sequential(Dense(WIDTH * len(taps) + 192, SUMMARY), nn.ReLU())
@@ -110,10 +112,22 @@ class LargeTrunk(Trunk):
         x2 = self.mobilenet.stem(picture)
         x4 = self.mobilenet.stages[0](x2)
         tokens = self.dino.embed(picture)
-        # DINOv2's tokens start small, so a guide at full strength would drown them.
-        layers = self.dino(tokens if guide is None else tokens + 0.1 * self.guide(guide))
+        if guide is None:
+            layers = self.dino(tokens)
+        else:
+            # DINOv2's tokens start small, so a guide at full strength would drown them.
+            early = self.early_guide(
+                guide if self.early_guide.weight.requires_grad else guide.detach()
+            )
+            layers = self.dino(tokens + 0.1 * early, self.late_guide(guide))
         seen = torch.cat([n(layers[t - 1]) for n, t in zip(self.norms, self.taps, strict=True)], 2)
         cells = self.from_tokens(seen[:, 1:])
         y16 = cells.reshape(-1, *tokens.shape[2:], 192).permute(0, 3, 1, 2)
         summary = self.summarise(torch.cat([seen[:, 0], cells.mean(1)], 1))
         return Features(x2, x4, self.decode(self.mobilenet.stages[1](x4), y16), summary)
+
+    def freeze_early_layers(self) -> None:
+        """They cost the most to train and have the least to learn."""
+        for layer in (self.dino, self.mobilenet, self.early_guide):
+            layer.requires_grad_(False).eval()
+        self.dino.blocks[EARLY_BLOCKS:].requires_grad_(True)
