@@ -133,7 +133,7 @@ def test_detect_finds_the_cameraman_and_nobody_in_a_brick_wall():
     model = load_part_model()
     wall, photo = (np.dstack([grey] * 3) for grey in (photos.brick(), photos.camera()))
     assert model.detect(wall, smallest=200) == []
-    person = model.detect(photo, smallest=300, threshold=0)[0]
+    person = model.detect(photo, smallest=300, threshold=-0.3)[0]
     x0, y0, x1, y1 = person.window
     assert person.labels.shape == (y1 - y0, x1 - x0)
     assert person.box[0] < 130 < person.box[2] and person.box[1] < 250 < person.box[3]

@@ -35,6 +35,7 @@ class Evidence:
     whole : (h, w) log-odds that a pixel would show this person with nothing in front.
     bag : (h, w) log-odds that a pixel shows a bag that this person carries.
     garments : (10, h, w) score of each `Garment` but background, given the person or their bag.
+    person : the log-odds that the box holds a person at all. Only bodyseg's own detectors' is used.
     """
 
     keypoints: np.ndarray | None = None
@@ -49,6 +50,7 @@ class Evidence:
     whole: np.ndarray | None = None
     bag: np.ndarray | None = None
     garments: np.ndarray | None = None
+    person: np.ndarray | None = None
 
 
 Detector = Callable[[np.ndarray, Box], Evidence]

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import ndimage
 
 from bodyseg.datasets import HIDDEN, IGNORE, NOT_PLACED, THIS_PERSON, UNKNOWN_CLOTHING, VISIBLE
-from bodyseg.model.labels import VIEWPOINTS, Box, Clothing, Garment, Keypoint, Limb
+from bodyseg.likelihood.weights import VISIBLE_RATE
+from bodyseg.model.labels import LIMB_JOINTS, VIEWPOINTS, Box, Clothing, Garment, Keypoint, Limb
 
 Tally = np.ndarray
 
-JOINTS = np.arange(Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_ANKLE + 1)
-"""Shoulders, elbows, wrists, hips, knees and ankles."""
+JOINTS = np.arange(len(Keypoint))[LIMB_JOINTS]
 BONES = np.array(
     [
         (Keypoint[f"{side}_{start}"], Keypoint[f"{side}_{end}"])
@@ -213,7 +213,8 @@ def _placed_joints(truth: np.ndarray) -> np.ndarray:
 
 
 def _called_visible(keypoints: np.ndarray) -> np.ndarray:
-    return keypoints[:, 2] >= 0.5
+    """Likelier than a joint is in general, which balances the two kinds of error."""
+    return keypoints[:, 2] >= VISIBLE_RATE
 
 
 def _misses(keypoints: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -80,7 +80,10 @@ def _step(name: str, data: PathLike, out: Path, jobs: int | None) -> Step:
         others = (file for stage in STAGES[:-1] for file in _step(stage, data, out, jobs).files)
         models = {f: file_hash(out / f) for f in others if (out / f).exists()}
         return Step(
-            ("weights.json",), {"models": models}, 1, lambda: fit_weights(data, out, jobs=jobs)
+            ("weights.json",),
+            {"models": models},
+            1,
+            lambda: fit_weights(data, out, jobs=jobs, afresh=True),
         )
 
     def train() -> None:

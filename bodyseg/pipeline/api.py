@@ -1,6 +1,5 @@
 """From a photo to results: `segment` and `segment_people`."""
 
-import dataclasses
 import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,12 +9,13 @@ from bodyseg.errors import BodysegError, NoPersonFound
 from bodyseg.hints import Hints, checked_hints
 from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.model.labels import Box
-from bodyseg.pipeline.crowd import segment_together
+from bodyseg.pipeline.crowd import cores, segment_together
 from bodyseg.pipeline.finding import Found, find_hinted, find_people
 from bodyseg.pipeline.observing import Subject, look_at, look_closer
 from bodyseg.pipeline.person import infer
 from bodyseg.pipeline.reading import refined
 from bodyseg.result import Result
+from bodyseg.sampling.running import in_threads
 from bodyseg.settings import Settings, make_settings
 
 MOST_BOXES = 5000
@@ -89,8 +89,7 @@ def segment_with(
     photo = open_photo(image)
     _check_seed(seed)
     subject = _subject(photo, box, settings, seed, hints)
-    result = refined(photo, infer(subject, settings, seed), settings)
-    return dataclasses.replace(result, score=subject.score)
+    return refined(photo, subject.scored(infer(subject, settings, seed)), settings)
 
 
 @one_blas_thread
@@ -108,9 +107,8 @@ def segment_people_with(
         raise BodysegError("hints must be a list, with a Hints or None for each box")
     if boxes is None and hints is None:
         found = find_people(photo, settings, seed)
-        results = segment_together(
-            photo, [_found(photo, f, settings) for f in found], settings, seed
-        )
+        subjects = in_threads(lambda one: _found(photo, one, settings), found, cores(settings))
+        results = segment_together(photo, subjects, settings, seed)
         return [result for result in results if result.region]
     if boxes is None:
         boxes = [None] * len(hints or ())
@@ -125,7 +123,9 @@ def segment_people_with(
     for box, own in pairs:
         if box is None and not len(checked_hints(own, photo.size).on_person):
             raise BodysegError("a person with no box needs a hint on them, to say who is meant")
-    subjects = [_subject(photo, box, settings, seed, own) for box, own in pairs]
+    subjects = in_threads(
+        lambda pair: _subject(photo, pair[0], settings, seed, pair[1]), pairs, cores(settings)
+    )
     return segment_together(photo, subjects, settings, seed)
 
 

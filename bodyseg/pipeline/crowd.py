@@ -1,21 +1,29 @@
 """Several people in one photo: who stands in front, and who is hidden by whom."""
 
 import dataclasses
-import itertools
+import os
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bodyseg.detectors.network.boxes import intersections
 from bodyseg.images import Photo
 from bodyseg.masks.regions import Region
 from bodyseg.pipeline.observing import Subject
 from bodyseg.pipeline.person import infer
 from bodyseg.pipeline.reading import refined
 from bodyseg.result import Result
+from bodyseg.sampling.running import in_threads
 from bodyseg.settings import Settings
 
 WORTH_REDOING = 0.03  # of a person's area: less cover than this leaves their posterior as it is
-CLEAR_LEAD = 0.05  # in mean probability over the disputed pixels
+LEAST_CHANCE = 0.05  # that a pixel shows a person, however sure their own result is that it doesn't
+INDEPENDENT_PIXELS = 150  # that a person's pixels are worth as evidence, since errors come in blots
+FEET_ODDS = 1.0  # the prior log-odds that whoever stands clearly lower in the photo is nearer
+
+
+def cores(settings: Settings) -> int:
+    return settings.threads or os.cpu_count() or 1
 
 
 def segment_together(
@@ -23,51 +31,97 @@ def segment_together(
 ) -> list[Result]:
     """A result for each subject, in their order. No pixel belongs to two people.
 
-    Everyone is first seen alone, which settles their depths. Then, from front to back, each
-    person whom others cover is sampled again with those pixels known to be hidden.
+    Everyone is first seen alone, which settles their depths. Then each person whom others cover
+    is sampled again with those pixels known to be hidden.
     """
-    results = [infer(subject, settings, seed) for subject in subjects]
-    order = front_to_back(results)
-    for depth, person in enumerate(order):
-        covered = _cover(results[person], [results[other] for other in order[:depth]])
-        maps = results[person].maps
+    each = dataclasses.replace(settings, threads=1) if len(subjects) > 1 else settings
+
+    def alone(subject: Subject) -> Result:
+        return subject.scored(infer(subject, each, seed))
+
+    def among_others(person: int) -> Result:
+        result, subject = first[person], subjects[person]
+        nearer = [first[other] for other in neighbours[person] if depths[other] < depths[person]]
+        covered, maps = _cover(result, nearer), result.maps
         if (covered & (maps.mask | maps.occluder)).sum() > WORTH_REDOING * maps.mask.sum():
-            observation = dataclasses.replace(subjects[person].observation, covered=covered)
-            results[person] = infer(
-                subjects[person]._replace(observation=observation), settings, seed
-            )
-    exclusive = make_exclusive(refined(photo, results[person], settings) for person in order)
-    return [
-        dataclasses.replace(exclusive[depth], depth=int(depth), score=subject.score)
-        for depth, subject in zip(np.argsort(order), subjects, strict=True)
-    ]
+            observation = dataclasses.replace(subject.observation, covered=covered)
+            result = alone(subject._replace(observation=observation))
+        return dataclasses.replace(refined(photo, result, each), depth=int(depths[person]))
+
+    first = in_threads(alone, subjects, cores(settings))
+    neighbours, order = _neighbours(first), front_to_back(first)
+    depths = np.argsort(order)
+    exclusive = make_exclusive(in_threads(among_others, order, cores(settings)))
+    return [exclusive[depth] for depth in depths]
 
 
 def front_to_back(results: Sequence[Result]) -> list[int]:
-    """Indices, nearest first. Disputed pixels go to whoever is surer of them; failing that, the
-    person whose feet are lower in the photo is nearer."""
-    lead = np.zeros((len(results), len(results)))
-    for a, b in itertools.combinations(range(len(results)), 2):
-        mine = results[a].maps
-        disputed = mine.mask & _cover(results[a], [results[b]])
-        if disputed.any():
-            theirs = _seen_from(results[a], results[b], results[b].maps.probability)
-            margin = (mine.probability - theirs)[disputed].mean()
-            lead[a, b] = margin if abs(margin) > CLEAR_LEAD else 0
-    lead = np.maximum(lead - lead.T, 0)
-    order, waiting = [], sorted(range(len(results)), key=lambda index: -results[index].box[3])
-    while waiting:
-        order.append(waiting.pop(int(lead[np.ix_(waiting, waiting)].sum(axis=0).argmin())))
+    """Indices, nearest first. Where nobody overlaps, lower feet are nearer."""
+    in_front_of: list[dict[int, float]] = [{} for _ in results]
+    against = np.zeros(len(results))
+    for one, others in enumerate(_neighbours(results)):
+        for other in (other for other in others if other > one):
+            odds = odds_in_front(results[one], results[other])
+            near, far = (one, other) if odds > 0 else (other, one)
+            in_front_of[near][far] = abs(odds)
+            against[far] += abs(odds)
+    by_feet = np.argsort([-result.box[3] for result in results], kind="stable")
+    order = []
+    for _ in results:
+        order.append(nearest := int(by_feet[against[by_feet].round(6).argmin()]))
+        against[nearest] = np.inf
+        for far, odds in in_front_of[nearest].items():
+            against[far] -= odds
     return order
+
+
+def odds_in_front(one: Result, other: Result) -> float:
+    """The log-odds that `one` is the nearer of two people.
+
+    Where both whole bodies lie, one order says that the photo shows `one`, and the other order
+    that it shows `other`. Each person's figure probability says how well that fits.
+    """
+    mine, theirs = one.maps, other.maps
+    both = (mine.mask | mine.occluder) & _seen_from(one, other, theirs.mask | theirs.occluder)
+    if not both.any():
+        return 0.0
+    chances = np.array([mine.probability[both], _seen_from(one, other, theirs.probability)[both]])
+    shows_one, shows_other = np.log(chances + LEAST_CHANCE).sum(axis=1)
+    evidence = (shows_one - shows_other) * INDEPENDENT_PIXELS / (np.count_nonzero(mine.mask) + 1)
+    drop = (one.box[3] - other.box[3]) / (one.box[3] - one.box[1])
+    return float(evidence + FEET_ODDS * np.tanh(10 * drop))
+
+
+def make_exclusive(results: Iterable[Result]) -> list[Result]:
+    """Give each pixel to whomever the user marked there, or else to the first of the results,
+    ordered front to back, that claims it.
+
+    What a person loses becomes part of their `occluder`.
+    """
+    exclusive = list(results)
+    marked = [result.hinted(True) for result in exclusive if result.hints]
+    for person, others in enumerate(_neighbours(exclusive)):
+        result = exclusive[person]
+        region, taken = result.region, result.taken or Region.empty(result.size)
+        for pixels in marked:
+            taken |= (region & pixels) - result.hinted(True)
+        for other in (other for other in others if other < person):
+            taken |= region & exclusive[other].region
+        exclusive[person] = dataclasses.replace(result, taken=taken) if taken else result
+    return exclusive
+
+
+def _neighbours(results: Sequence[Result]) -> list[list[int]]:
+    """For each person, the others whose windows meet theirs."""
+    windows = np.reshape([result.maps.window[:4] for result in results], (-1, 4))
+    meeting = (np.flatnonzero(intersections(window[None], windows)[0]) for window in windows)
+    return [others[others != person].tolist() for person, others in enumerate(meeting)]
 
 
 def _cover(result: Result, others: Sequence[Result]) -> np.ndarray:
     covered = np.zeros(result.maps.mask.shape, bool)
-    x0, y0, x1, y1 = result.maps.window[:4]
     for other in others:
-        window = other.maps.window
-        if window.x0 < x1 and x0 < window.x1 and window.y0 < y1 and y0 < window.y1:
-            covered |= _seen_from(result, other, other.maps.mask)
+        covered |= _seen_from(result, other, other.maps.mask)
     return covered
 
 
@@ -78,32 +132,3 @@ def _seen_from(result: Result, other: Result, values: np.ndarray) -> np.ndarray:
     cells = np.floor(theirs.to_picture(mine.to_photo(steps))).clip(-1, values.shape[::-1])
     cells = cells.astype(int) + 1
     return np.pad(values, 1)[np.ix_(cells[: mine.height, 1], cells[: mine.width, 0])]
-
-
-def make_exclusive(results: Iterable[Result]) -> list[Result]:
-    """Give each pixel to the first of the results, ordered front to back, that claims it;
-    or to whomever the user marked there.
-
-    What a person loses becomes part of their `occluder`.
-    """
-    results = list(results)
-    if not results:
-        return []
-    marked = Region.empty(results[0].size)
-    for result in results:
-        marked |= result.hinted(True)
-    exclusive: list[Result] = []
-    for result in results:
-        region, taken = result.region, result.taken or Region.empty(result.size)
-        if marked:
-            taken |= (region & marked) - result.hinted(True)
-        for in_front in exclusive:
-            if _windows_meet(in_front, result):
-                taken |= region & in_front.region
-        exclusive.append(dataclasses.replace(result, taken=taken) if taken else result)
-    return exclusive
-
-
-def _windows_meet(first: Result, second: Result) -> bool:
-    a, b = first.maps.window, second.maps.window
-    return a.x0 < b.x1 and b.x0 < a.x1 and a.y0 < b.y1 and b.y0 < a.y1

@@ -21,7 +21,7 @@ WEAKEST_CHECKED = 0.25  # the finder's score
 SMALLEST_CHECKED = 0.6  # of the smallest size that is looked for
 ALREADY_SEEN_IOU = 0.7
 SAME_PERSON_OVERLAP = 0.5  # of the smaller mask
-LEAST_LEFT_OVER = 24  # cells of the finder's map
+LEAST_LEFT_OVER = 16  # cells of the finder's map
 
 
 class Found(NamedTuple):
@@ -125,17 +125,18 @@ def _left_over(photo: Photo, scanned: Scan, people: list[Found]) -> Iterator[tup
     cells = np.argwhere(scanned.anyone > 0)
     for person in people:
         cells = cells[~person.glance.holds((cells[:, ::-1] + 0.5) * scanned.cell)]
-    if len(cells) < LEAST_LEFT_OVER:
+    left = np.zeros(scanned.anyone.shape, bool)
+    left[tuple(cells.T)] = True
+    # Only whole squares of four count, which clears the fringe round those who were found.
+    left[:-1, :-1] &= left[1:, :-1] & left[:-1, 1:] & left[1:, 1:]
+    if np.count_nonzero(left) < LEAST_LEFT_OVER:
         return
     from scipy import ndimage  # slow to import, and seldom needed
 
-    left = np.zeros(scanned.anyone.shape, bool)
-    left[tuple(cells.T)] = True
-    # Opening clears the fringe round those who were found.
-    patches, _ = ndimage.label(ndimage.binary_opening(left, np.ones((2, 2), bool)))
+    patches, _ = ndimage.label(left)
     for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
         if np.count_nonzero(own := patches == number) >= LEAST_LEFT_OVER:
-            corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)])
+            corners = np.array([(columns.start, rows.start), (columns.stop + 1, rows.stop + 1)])
             box = (corners * scanned.cell).clip(0, photo.size)
             yield tuple(box.ravel().tolist()), 0.5 * float(sigmoid(scanned.anyone[own]).mean())
 

@@ -12,17 +12,18 @@ from bodyseg.detectors.evidence import Evidence, checked
 from bodyseg.detectors.network.person import Look
 from bodyseg.detectors.network.sessions import network_file
 from bodyseg.detectors.turning import turned_back, turned_view
+from bodyseg.grids import sigmoid
 from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.images import Photo, Window
 from bodyseg.likelihood import colours, weights
 from bodyseg.likelihood.observation import Observation
 from bodyseg.model.labels import Box
 from bodyseg.pipeline.glancing import Glance, box_around, network_look
+from bodyseg.result import Result
 from bodyseg.sampling.trace import Origin, Trace
 from bodyseg.settings import Settings
 
 NOBODY = 0.15  # a given box that scores less is taken to be empty
-RULED_OUT = -15.0  # the log-odds of the person at each pixel of an empty box
 
 
 class Subject(NamedTuple):
@@ -32,6 +33,11 @@ class Subject(NamedTuple):
     observation: Observation
     origin: Origin
     score: float = 1.0
+
+    def scored(self, result: Result) -> Result:
+        """The result with its score, and with no pixels if the network sees nobody."""
+        is_empty = self.score < NOBODY and "network" in self.observation.evidence
+        return dataclasses.replace(result.emptied() if is_empty else result, score=self.score)
 
 
 def look_at(photo: Photo, box: Box, settings: Settings, hints: Hints = NO_HINTS) -> Subject:
@@ -57,7 +63,7 @@ def look_closer(photo: Photo, glance: Glance, settings: Settings) -> Subject:
         observation.turn,
         glance.box if glance.guessed else None,
     )
-    return Subject(observation, origin, _score(look))
+    return Subject(observation, origin, _score(observation))
 
 
 def observe_again(trace: Trace, settings: Settings) -> Subject:
@@ -71,7 +77,7 @@ def observe_again(trace: Trace, settings: Settings) -> Subject:
     observation = observe(trace.picture, window.box_in_picture(origin.box), settings, hints, look)
     if trace.covered.any():
         observation = dataclasses.replace(observation, covered=trace.covered)
-    return Subject(observation, origin, _score(look))
+    return Subject(observation, origin, _score(observation))
 
 
 def observe(
@@ -89,10 +95,6 @@ def observe(
     if settings.network:
         look = look or network_look(picture, box, settings, hints, guessed=False)
         evidence["network"], turn = look.evidence(settings.mirror), look.turn
-        if _score(look) < NOBODY:
-            nothing = np.full((1, 1), RULED_OUT, np.float32)
-            empty = dict.fromkeys(("figure", "whole", "bag"), nothing)
-            evidence["network"] = dataclasses.replace(evidence["network"], **empty)
     if settings.detector:
         evidence |= _part_model_evidence(picture, box, turn, settings)
     for index, detector in enumerate(settings.detectors):
@@ -101,9 +103,11 @@ def observe(
     return Observation(picture, box, table, evidence, hints=hints, turn=turn)
 
 
-def _score(look: Look | None) -> float:
-    """A user who marks a person settles that there is one."""
-    return 1.0 if look is None or len(look.hints.on_person) else look.score
+def _score(observation: Observation) -> float:
+    """By the best detector that there is. A user who marks a person settles that there is one."""
+    judges = (observation.evidence.get(name) for name in ("network", "parts"))
+    odds = next((judge.person for judge in judges if judge), None)
+    return 1.0 if odds is None or len(observation.hints.on_person) else float(sigmoid(odds))
 
 
 def _part_model_evidence(

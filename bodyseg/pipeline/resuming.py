@@ -56,5 +56,5 @@ def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides
     )
     origin = origin._replace(settings=origin.settings | {"steps": int(found.checkpoint.taken[0])})
     result = read_out(posterior, trace_of(posterior, found, origin))
-    result = dataclasses.replace(result, score=subject.score)
+    result = subject.scored(result)
     return refined(photo, result, settings) if photo else result

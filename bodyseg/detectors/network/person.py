@@ -86,7 +86,7 @@ class Look:
         turn, outputs = self._upright
         if mirror:
             outputs = mirror_average(outputs, self._run(turn, mirrored=True))
-        fields = {name: value for name, value in outputs.items() if name not in ("person", "turn")}
+        fields = {name: value for name, value in outputs.items() if name != "turn"}
         return turned_back(Evidence(**fields), np.rot90(self.picture, turn).shape, turn)
 
     @functools.cached_property

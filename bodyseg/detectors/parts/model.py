@@ -36,6 +36,8 @@ from bodyseg.model.labels import Box
 
 MODEL_FILE = "detector.npz"
 _KIND, _VERSION = "part model", 1
+# In a box, 95% of held-out people score above 1.9, and 95% of backgrounds below 2.1.
+_BOXED_EVEN_ODDS, _BOXED_SLOPE = 2.0, 5.0
 _POSES = 6
 MASKED_POSES = 3
 _MOST_CELLS = 100_000  # in one grid; inference takes 6 kB a cell
@@ -74,6 +76,7 @@ class PartModel:
             figure=figure,
             occluder=occluder,
             visibility=reading.visibility(),
+            person=np.array(_BOXED_SLOPE * (reading.score - _BOXED_EVEN_ODDS)),
         )
 
     def detect(

@@ -11,7 +11,7 @@ from bodyseg.learning.network import losses
 from bodyseg.learning.network.hinting import corrections
 from bodyseg.learning.network.losses import Tensors, constant, resized
 
-HINTED_SHARE = 0.3
+HINTED_SHARE = 0.25
 SMALL_CANVAS = dict(
     zip(*(map(tuple, CANVASES[s].tolist()) for s in ("large", "small")), strict=True)
 )
@@ -85,12 +85,12 @@ def simulated_hints(network: nn.Module, batch: Tensors) -> Tensor:
     training = [module for module in network.modules() if module.training]
     for module in training:
         module.training = False
-    for share in (HINTED_SHARE, HINTED_SHARE / 2):
-        count = max(round(share * len(picture)), 1)
-        some = {name: value[:count] for name, value in batch.items()}
+    count = max(round(HINTED_SHARE * len(picture)), 1)
+    some = {name: value[:count] for name, value in batch.items()}
+    for kept in (count, -(-count // 2)):
         with mixed_precision(picture.device):
             outputs = network(some["picture"], some["guide"], points[:count], some["facts"])
-        more = F.pad(corrections(outputs, some), (0, 0, 0, 0, 0, len(picture) - count))
+        more = F.pad(corrections(outputs, some)[:kept], (0, 0, 0, 0, 0, len(picture) - kept))
         points = torch.cat([points, more], 1)
     for module in training:
         module.training = True

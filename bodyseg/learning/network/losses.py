@@ -93,7 +93,7 @@ def keypoint_loss(logits: Tensor, batch: Tensors) -> Tensor:
     profiles = []
     for axis, cells in enumerate((logits.shape[3], logits.shape[2])):
         bell = bells(batch["keypoints"][..., axis], cells, JOINT_SPREAD)
-        bell = torch.where(batch["placed"][..., None], bell, 1)
+        bell = bell.masked_fill(~batch["placed"][..., None], 1)
         profiles.append(bell / bell.sum(2, keepdim=True))
     across, down = profiles
     expected = ((log_maps(logits) * across[:, :, None]).sum(3) * down).sum(2)

@@ -23,7 +23,7 @@ class Schedule:
 
 AFRESH = {
     "network": Schedule(steps=6000, batch=160, rate=2e-3, afresh=True),
-    "finder": Schedule(steps=3000, batch=64, rate=2e-3, afresh=True),
+    "finder": Schedule(steps=3500, batch=64, rate=2e-3, afresh=True),
 }
 """What made the shipped networks."""
 CARRY_ON = {

@@ -19,6 +19,7 @@ from tqdm import tqdm
 from bodyseg.core.storage import atomic_write
 from bodyseg.errors import BodysegError
 from bodyseg.learning.network.recipe import Schedule
+from bodyseg.learning.network.replaying import Replayed
 
 CHECKPOINT_VERSION = 2
 CHECKPOINT_SECONDS = 120
@@ -80,11 +81,18 @@ class Training:
         for name, weight in models.named_parameters():
             decay = WEIGHT_DECAY * (name.endswith("weight") and weight.ndim > 1)
             groups.setdefault((relative_rate(name), decay), []).append(weight)
+        on_gpu = self.device.type == "cuda"
         self.optimiser = torch.optim.AdamW(
-            [{"params": p, "share": s, "weight_decay": d} for (s, d), p in groups.items()],
+            [
+                # A rate that is a tensor can change between the replays of a step.
+                {"params": p, "share": s, "weight_decay": d, "lr": p[0].new_zeros(())}
+                for (s, d), p in groups.items()
+            ],
             betas=(0.9, 0.98),
             fused=True,
+            capturable=on_gpu,
         )
+        self._learn = Replayed(self._descend) if on_gpu else self._descend
         if checkpoint.exists():
             self.restore()
 
@@ -95,11 +103,12 @@ class Training:
     def run(self, batches: Batches) -> None:
         """Take the steps that are left."""
         on_gpu = self.device.type == "cuda"
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it takes seconds to plan each new shape
         torch.manual_seed(self.schedule.seed + self.steps)
         loader = DataLoader(
             Stream(batches, [self.schedule.seed, self.steps]),
             batch_size=None,
-            num_workers=min(os.cpu_count() or 1, 12) if on_gpu else 0,
+            num_workers=min(os.cpu_count() or 1, 14) if on_gpu else 0,
             pin_memory=on_gpu,
         )
         saved, name = time.monotonic(), self.checkpoint.stem
@@ -122,15 +131,18 @@ class Training:
         self.steps += 1
         progress = self.steps / (self.schedule.steps + 1)
         rate = self.schedule.rate * min(progress / 0.05, 1, (1 - progress) / 0.8)
-        losses = self.lesson({k: v.to(self.device, non_blocking=True) for k, v in batch.items()})
+        for group in self.optimiser.param_groups:
+            group["lr"].fill_(rate * group["share"])
+        return self._learn(batch)
+
+    def _descend(self, batch: Tensors) -> Tensors:
         self.optimiser.zero_grad()
+        losses = self.lesson(batch)
         torch.stack(list(losses.values())).sum().backward()
         for model in self.models.values():
             nn.utils.clip_grad_norm_(model.parameters(), 5)
-        for group in self.optimiser.param_groups:
-            group["lr"] = rate * group["share"]
         self.optimiser.step()
-        return losses
+        return {name: loss.detach() for name, loss in losses.items()}
 
     def save(self) -> None:
         tensors = {f"model/{name}": value for name, value in self.models.state_dict().items()}
