@@ -65,8 +65,8 @@ def test_keypoint_measures_on_a_worked_example():
         left_shoulder=(6, 8, 0.9),  # exactly within reach
         left_elbow=(0, 41, 0.9),  # too far
         left_wrist=(0, 60, 0.1),  # too far, but rightly hidden
-        left_hip=(10, 50, 0.2),  # found, but wrongly hidden
-        right_knee=(20, 70, 0.6),  # found, but wrongly visible
+        left_hip=(10, 50, 0.8),  # found, but less visible than joints are in general
+        right_knee=(20, 70, 0.95),  # found, but wrongly visible
     )
     assert percent(measures.pck(found, truth, BOX)) == 60
     assert percent(measures.visibility(found, truth)) == 100 * (1 / 2 + 2 / 3) / 2
