@@ -84,12 +84,11 @@ def modes_and_samples(posterior: Posterior, trace: Trace) -> tuple[np.ndarray, n
     poses = np.ascontiguousarray(
         keypoints_of(sharpest.thinned(POSE_SAMPLES)) if sharpest.cold else samples
     )
-    scores = np.zeros(poses.shape[:2])
-    if not sharpest.cold:
-        # The calibrated posterior is warmer than the most accurate one, so each sample of a
-        # keypoint is weighed again by that keypoint's own terms.
-        _own_scores(posterior.marks, posterior.stage, poses, scores)
-        scores *= COOLING * posterior.weights.temperature
+    # The calibrated posterior is warmer than the most accurate one, so each sample of a keypoint
+    # is weighed again by that keypoint's own terms.
+    scores = np.empty(poses.shape[:2])
+    _own_scores(posterior.cold_marks, posterior.stage, poses, scores)
+    scores *= COOLING
     # Samples beyond the picture are scattered, and would lose to a tight minority inside it.
     inside = ((poses >= 0) & (poses < posterior.stage[:2])).all(axis=-1)
     scores[inside != (inside.mean(axis=0) > 0.5)] = -np.inf

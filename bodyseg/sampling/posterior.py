@@ -88,8 +88,8 @@ class Posterior:
         smallest, largest = (0.5, 8.0) if observation.box else (0.25, 3.0)
         scales = (smallest * observation.size, largest * observation.size)
         self.stage = Stage.of(model, (width, height), scales)
-        self._cold_marks = make_marks(observation, weights)
-        self.marks = warm_marks(self._cold_marks, weights)
+        self.cold_marks = make_marks(observation, weights)
+        self.marks = warm_marks(self.cold_marks, weights)
         self._spots: dict[bool, np.ndarray] = {}
         self._grids: dict[float, Grid] = {}
         self._scorers: dict[tuple[float, bool], Scorer] = {}
@@ -121,17 +121,17 @@ class Posterior:
         return Target(self.prior.mixture, self.stage, marks, grid, level.parts)
 
     def guides(self, level: Level, previous: np.ndarray) -> Guides:
-        # Beside a network the maps are sharp enough to propose from at any temperature.
-        spots = self.spots(level.cold and not self.observation.is_guided)
-        found = (self.lines, spots, self.poses, previous)
+        found = (self.lines, self.spots(level.cold), self.poses, previous)
         surrogate = (self.prior.split, self._marks(level.cold), self.components)
         return Guides(level.parts, _MOVING[level.parts], *found, *surrogate)
 
     def _marks(self, cold: bool) -> Marks:
-        return self._cold_marks if cold else self.marks
+        return self.cold_marks if cold else self.marks
 
-    def spots(self, cold: bool = False) -> np.ndarray:
+    def spots(self, cold: bool) -> np.ndarray:
         """(19, h, w) the running sum of each keypoint's chances over the cells."""
+        # A network's maps are sharp enough to propose from at any temperature.
+        cold = cold and not self.observation.is_guided
         heat = self._marks(cold).heat
         if not heat.size:
             return np.empty(heat.shape)

@@ -41,7 +41,7 @@ def draw_start(
     bands = posterior.stage.bands
     state[Field.BAND_EDGES :][: bands - 1] = np.arange(1, bands) / bands
     prefers_maps = posterior.observation.is_guided or not len(posterior.poses)
-    if detected and posterior.marks.heat.size and prefers_maps:
+    if detected and posterior.cold_marks.heat.size and prefers_maps:
         _stand_on(state, _draw_points(posterior, generator), posterior, generator)
     elif detected and len(posterior.poses) and generator.random() < 0.7:
         best_first = min(generator.geometric(0.5), len(posterior.poses)) - 1
@@ -64,7 +64,7 @@ def draw_start(
 def _obey_hints(state: np.ndarray, posterior: Posterior) -> None:
     """Take each placed joint to its place, parents first, with all that hangs from it."""
     points = points_of(state)
-    for joint in np.sort(JOINT_OF_KEYPOINT[posterior.marks.held]):
+    for joint in np.sort(JOINT_OF_KEYPOINT[posterior.cold_marks.held]):
         place = posterior.observation.hints.joints[KEYPOINT_OF_JOINT[joint]]
         points[IN_SUBTREE[joint]] += place - points[joint]
         points[joint] = place
@@ -78,7 +78,9 @@ def _draw_in_box(
     corners = np.reshape(posterior.observation.bounds, (2, 2)) @ upright
     (x0, y0), (x1, y1) = np.sort(corners, axis=0)
     weights = prior.weights / prior.weights.sum(axis=1, keepdims=True)
-    weights *= np.exp(posterior.marks.viewpoint - posterior.marks.viewpoint.max())[:, None]
+    weights *= np.exp(posterior.cold_marks.viewpoint - posterior.cold_marks.viewpoint.max())[
+        :, None
+    ]
     component = np.unravel_index(_pick(weights.cumsum(), generator), weights.shape)
     state[:2] = state[Field.LOG_SCALE] = 0
     while not prior.fill_shape(state, component, generator, START_SPREAD):  # type: ignore[arg-type]
@@ -137,8 +139,14 @@ def _best_draws(
 
 def _draw_points(posterior: Posterior, generator: np.random.Generator) -> np.ndarray:
     """Each keypoint drawn from its own map; NaN where the map has no clear peak."""
-    marks, keypoints, peaks = posterior.marks, np.empty((len(Keypoint), 2)), np.empty(len(Keypoint))
-    _best_draws(marks, posterior.spots(), posterior.stage, new_stream(generator), keypoints, peaks)
+    marks, keypoints, peaks = (
+        posterior.cold_marks,
+        np.empty((len(Keypoint), 2)),
+        np.empty(len(Keypoint)),
+    )
+    _best_draws(
+        marks, posterior.spots(cold=True), posterior.stage, new_stream(generator), keypoints, peaks
+    )
     doubtful = (peaks < SURE_SHARE * peaks.max()) | (marks.off_map > 0)
     if marks.held.any():
         keypoints[marks.held] = posterior.observation.hints.joints[marks.held]
@@ -165,7 +173,7 @@ def _stand_on(
     # Ranking components by their means alone is cheap, and a start need not be the best one.
     offsets = centred.ravel() / scales[:, None] - shapes
     misfit = np.square(offsets).sum(axis=1) / spreads
-    views = np.repeat(posterior.marks.viewpoint, prior.weights.shape[1])
+    views = np.repeat(posterior.cold_marks.viewpoint, prior.weights.shape[1])
     flat = _pick(softmax(views - misfit * MISFIT_GAIN).cumsum(), generator)
 
     component = divmod(flat, prior.weights.shape[1])
