@@ -47,4 +47,4 @@ class Answer(NamedTuple):
         if "answer_clothing" not in arrays:
             return None
         probability, clothing, parts, keypoints = (arrays[f"answer_{name}"] for name in _STORED)
-        return cls(clothing > 0, probability, clothing, parts, keypoints)
+        return cls(parts > 0, probability, clothing, parts, keypoints)
