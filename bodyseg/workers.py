@@ -7,6 +7,7 @@ import logging
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -94,19 +95,16 @@ def _on_cores(
     processes = min(jobs or joblib.cpu_count(), len(items))
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         pool = joblib.Parallel(processes, return_as="generator", batch_size=1, max_nbytes=None)
+    # joblib replaces a worker that has grown, as one does on a large photo. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     task = joblib.delayed(functools.partial(_in_child, os.getpid()))
     try:
-        # In a worker, which then has the kernels loaded. The others start up meanwhile.
-        list(pool([task(warm_up), *[task(_start_up)] * (processes - 1)]))
+        list(pool([task(warm_up)]))  # in a worker, which then has the kernels loaded
         yield from pool(task(function, item) for item in items)
     except BrokenProcessPool:
         raise BodysegError(
             "a worker was killed, perhaps for lack of memory; run again with fewer jobs"
         ) from None
-
-
-def _start_up() -> None:
-    import bodyseg.pipeline  # noqa: F401
 
 
 def _in_child(parent: int, function: Callable[..., Output], *arguments: object) -> Output:

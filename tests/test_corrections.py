@@ -64,8 +64,9 @@ def test_a_given_box_is_kept_until_it_is_replaced_or_cleared():
 
 def test_corrections_reach_the_model_and_outlast_the_same_boxes(album, monkeypatch):
     run(LEFT, RIGHT)
+    assert not album.entry(PHOTO).corrected
     correct(album, Person(LEFT, MARKED))
-    assert album.entry(PHOTO).behind
+    assert album.entry(PHOTO).corrected and album.entry(PHOTO).behind
     asked = []
     monkeypatch.setattr("bodyseg.pipeline.segment_people_with", lambda *a: asked.append(a) or [])
     assert run(LEFT, RIGHT, seed=1).notes == ()

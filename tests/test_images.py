@@ -330,7 +330,14 @@ def test_bad_boxes_are_refused_with_the_cause(box, cause):
         open_photo(RGB).check_box(box)
 
 
-@pytest.mark.parametrize("window", [Window(37, 21, 401, 499, 30, 40), Window(0, 0, 509, 511, 9, 9)])
+@pytest.mark.parametrize(
+    "window",
+    [
+        Window(37, 21, 401, 499, 30, 40),
+        Window(3, 1, 503, 501, 140, 140),
+        Window(0, 0, 509, 511, 9, 9),
+    ],
+)
 def test_a_picture_from_the_pyramid_matches_direct_resampling(window):
     large = Image.fromarray(samples.astronaut()[:511, :509])
     direct = np.array(large.resize(window[4:], Image.Resampling.BILINEAR, window[:4]))

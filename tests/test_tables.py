@@ -154,7 +154,7 @@ def test_a_released_folder_joins_the_tables_unchanged(released, tmp_path):
 def test_a_released_folder_is_redone_in_place_with_its_given_box(released):
     Path("results/boxed/notes.txt").write_text("mine")
     entries = Album(Batch(Path("results"), SETTINGS), find_photos(["photos"])).entries()
-    assert [(e.people, e.corrected, e.behind) for e in entries] == [(1, True, 0), (1, False, 0)]
+    assert [(e.people, e.corrected, e.behind) for e in entries] == [(1, False, False)] * 2
     assert [outcome.folder.name for outcome in run("photos", boxes=())] == ["boxed", "2024_found"]
     assert tuple(float(rows()[-1][side]) for side in ("x0", "y0", "x1", "y1")) == BOX
     assert Path("results/boxed/notes.txt").exists()

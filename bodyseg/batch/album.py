@@ -1,5 +1,6 @@
 """Some photos and their output folder, for correcting them one at a time."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -30,8 +31,8 @@ class Entry(NamedTuple):
     name : its path from the input folder.
     people : how many it has; None if it has no results yet.
     quality : the lowest among them; None if there is none.
-    corrected : whether it has stored boxes or corrections.
-    behind : whether those have changed since its results were written.
+    corrected : whether its corrections say more than the boxes that a run was given.
+    behind : whether its boxes or corrections have changed since its results were written.
     """
 
     photo: Path
@@ -61,7 +62,10 @@ class Album:
         qualities = [row["quality"] for row in stamp.people if row.get("quality") is not None]
         people = len(stamp.people) if stamp.size else None
         least, behind = min(qualities, default=None), revision != stamp.corrections
-        return Entry(photo, source.name, folder, people, least, bool(revision), behind)
+        corrected = bool(revision)
+        with contextlib.suppress(BodysegError):  # `corrections` will say what is wrong
+            corrected = corrected and read_corrections(folder, stamp.content, source.name).edited
+        return Entry(photo, source.name, folder, people, least, corrected, behind)
 
     def corrections(self, photo: Path) -> Corrections:
         slot, content = self._slots[photo], _content(photo)

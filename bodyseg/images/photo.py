@@ -46,7 +46,8 @@ class Photo:
         x0, y0, x1, y1, width, height = window
         # Leave a factor of two to the filter, which then hides the blocks of the halving.
         shrink = min((x1 - x0) / width, (y1 - y0) / height)
-        times = max(0, math.floor(math.log2(shrink)) - 1)
+        # From the whole photo, where filtering costs most, a factor of 1.5 has to do.
+        times = max(int(shrink >= 3), math.floor(math.log2(shrink)) - 1)
         box = (x0 / 2**times, y0 / 2**times, x1 / 2**times, y1 / 2**times)
         return np.array(self.halved(times).resize((width, height), Image.Resampling.BILINEAR, box))
 
