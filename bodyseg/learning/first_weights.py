@@ -4,7 +4,7 @@ import dataclasses
 
 from bodyseg.likelihood.weights import Trust, Weights
 
-_SILENT = Trust(keypoints=0, figure=0, occluder=0, clothing=0, limbs=0, viewpoint=0)
+_SILENT = Trust(keypoints=0, figure=0, occluder=0, clothing=0, limbs=0, viewpoint=0, in_picture=0)
 
 _GENERATIVE = Weights(
     temperature=2.8,
@@ -23,7 +23,7 @@ _GENERATIVE = Weights(
     cut_colour=0.25,
 )
 _PARTS = Weights(
-    temperature=6.0,
+    temperature=8.0,
     softening=8.0,
     doubt=0.12,
     apart=3.0,
@@ -36,7 +36,9 @@ _PARTS = Weights(
     outside=0.42,
     occluder=0.045,
     trust={
-        "parts": dataclasses.replace(_SILENT, keypoints=1.2, figure=0.026, occluder=0.075),
+        "parts": dataclasses.replace(
+            _SILENT, keypoints=1.2, figure=0.026, occluder=0.06, in_picture=2.0
+        ),
         "facing": dataclasses.replace(_SILENT, viewpoint=2.0),
     },
     smoothness=3.4,

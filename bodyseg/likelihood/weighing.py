@@ -136,7 +136,7 @@ def make_marks(observation: Observation, weights: Weights) -> Marks:
     cut_off = CUT_OFF_DENSITY * sides_on_frame(observation.bounds, observation.shape)
     if observation.is_cut_below:
         cut_off[(3 + observation.turn) % 4] = CUT_BELOW_DENSITY
-        if not any(observation.maps("in_picture")):
+        if not any(weights.trust_in(name).in_picture for name, _ in observation.maps("in_picture")):
             off_map[LEG_JOINTS] += CUT_BELOW_ODDS
     box = np.array([observation.bounds, cut_off], float)
     apart = (float(weights.apart), APART_REACH * observation.size)

@@ -147,7 +147,7 @@ def _draw_points(posterior: Posterior, generator: np.random.Generator) -> np.nda
     _best_draws(
         marks, posterior.spots(cold=True), posterior.stage, new_stream(generator), keypoints, peaks
     )
-    doubtful = (peaks < SURE_SHARE * peaks.max()) | (marks.off_map > 0)
+    doubtful = peaks < SURE_SHARE * peaks.max()
     if marks.held.any():
         keypoints[marks.held] = posterior.observation.hints.joints[marks.held]
     points = points_from_keypoints(keypoints)
@@ -160,7 +160,10 @@ def _stand_on(
 ) -> None:
     """Give `state` the prior's likeliest shape given noisy `points`, in which NaN is unknown."""
     prior = posterior.prior
-    known = np.flatnonzero(~np.isnan(points[:, 0]) & _IS_DETECTED)
+    is_known = ~np.isnan(points[:, 0]) & _IS_DETECTED
+    marks = posterior.cold_marks
+    is_known[JOINT_OF_KEYPOINT[(marks.off_map > 0) & ~marks.held]] = False  # thought to be beyond
+    known = np.flatnonzero(is_known)
     if len(known) < 3:
         state[:] = _draw_in_box(state, posterior, generator)
         return

@@ -1,8 +1,4 @@
-"""The part model's evidence for a person who may go on below the photo's frame.
-
-The model takes a box for a whole body, and would squeeze the legs into it. So the picture is
-extended downward, and the box with it.
-"""
+"""The part model's evidence for a person who may go on below the photo's frame."""
 
 import dataclasses
 
@@ -10,25 +6,20 @@ import numpy as np
 
 from bodyseg.detectors.evidence import Evidence
 from bodyseg.detectors.parts.model import PartModel
-from bodyseg.images.windows import MARGIN
-from bodyseg.model.framing import WHOLE_SLIMNESS, is_cut_below
-from bodyseg.model.labels import LEG_JOINTS, Box
+from bodyseg.model.framing import is_cut_below
+from bodyseg.model.labels import LEG_JOINTS, Box, Keypoint
 
-MOST_EXTENSION = 4.0  # in heights of the box
-BLANK = 128
+LEGS_SEEN = -0.3  # log-odds, above which lie most whole people and few cut ones
+WHOLE_ODDS = 2.3
 
 
 def evidence_to_the_frame(model: PartModel, picture: np.ndarray, box: Box) -> Evidence:
-    """As `model.evidence`, but silent about the legs of someone whom the frame cuts off."""
+    """As `model.evidence`, but silent about legs that it only squeezed in above the frame."""
+    found = model.evidence(picture, box)
     if not is_cut_below(box, picture.shape[:2]):
-        return model.evidence(picture, box)
-    x0, y0, x1, y1 = box
-    bottom = y0 + min(WHOLE_SLIMNESS * (x1 - x0), MOST_EXTENSION * (y1 - y0))
-    rows = max(round(bottom + MARGIN * (bottom - y0)) - len(picture), 0)
-    taller = np.pad(picture, ((0, rows), (0, 0), (0, 0)), constant_values=BLANK)
-    found = model.evidence(taller, (x0, y0, x1, bottom))
-    maps = {name: getattr(found, name) for name in ("keypoints", "figure", "occluder")}
-    maps["keypoints"][LEG_JOINTS] = 0
-    share = len(picture) / len(taller)
-    inside = {k: each[..., : max(round(share * each.shape[-2]), 1), :] for k, each in maps.items()}
-    return dataclasses.replace(found, **inside)
+        return found
+    assert found.visibility is not None and found.keypoints is not None
+    if found.visibility[LEG_JOINTS].mean() > LEGS_SEEN:  # someone who sits or strides at the frame
+        return dataclasses.replace(found, in_picture=np.full(len(Keypoint), WHOLE_ODDS))
+    found.keypoints[LEG_JOINTS] = 0
+    return found
