@@ -122,6 +122,14 @@ def test_only_what_has_changed_is_redone(tmp_path):
         assert [reused(), reused()] == [False, True]
 
 
+def test_one_photo_gives_the_same_files_on_one_core_and_on_two(tmp_path):
+    photo = Path(__file__).parent / "released" / "output-folder" / "photos" / "boxed.jpg"
+    for jobs in (1, 2):
+        batch = Batch(tmp_path / str(jobs), make_settings(steps=60))
+        assert [o.people for o in batch.run(find_photos([photo]), None, Workers(jobs))] == [1]
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
 def test_nothing_that_the_user_wrote_is_lost(tmp_path):
     photo, out = draw(tmp_path / "a.png"), tmp_path / "out"
     theirs = draw(out / "a" / "overlay.png", seed=5).read_bytes()

@@ -30,9 +30,9 @@ def toy(tmp_path):
     return package
 
 
-def call(toy, **environment):
+def call(toy, code="print(toy.caller.outer())", **environment):
     """What the caller returns in a new process, and what that says about compiling."""
-    command = [sys.executable, "-B", "-c", "import toy.caller; print(toy.caller.outer())"]
+    command = [sys.executable, "-B", "-c", f"import toy.caller; {code}"]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(toy.parent / "cache")} | environment
     done = subprocess.run(command, cwd=toy.parent, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -49,6 +49,8 @@ def test_a_caller_is_recompiled_after_an_edit_to_its_callee_or_damage_to_the_cac
         assert damaged
     assert call(toy) == (6, compiling)
     assert call(toy) == (6, "")
+    loading = "bodyseg.core.kernel_cache.load_compiled(); print(len(toy.caller.outer.signatures))"
+    assert call(toy, "import bodyseg.core.kernel_cache;" + loading) == (1, "")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="sets the cache folder as Linux does")

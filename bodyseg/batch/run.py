@@ -4,20 +4,20 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
-import importlib
 import json
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from isal import isal_zlib
 
 from bodyseg import __version__
 from bodyseg.batch.corrections import Conflict, Corrections, read_corrections
 from bodyseg.batch.folders import OutFolder, Slot
+from bodyseg.batch.head_start import head_start
 from bodyseg.batch.inputs import Listing
 from bodyseg.batch.method import note_method
 from bodyseg.batch.publishing import publish
@@ -34,8 +34,6 @@ from bodyseg.workers import Workers
 
 if TYPE_CHECKING:
     from bodyseg.result import Result
-
-_model_digest = cache_by_file(digest)
 
 
 class Outcome(NamedTuple):
@@ -121,7 +119,7 @@ class Batch:
         if any(value and isinstance(value, tuple) for value in settings.values()):
             return uuid.uuid4().hex  # we cannot tell whether a user's own function has changed
         shipped = sorted(path.name for path in model_file("").glob("[!._]*"))
-        models = [_model_digest(model_file(name, self.settings.priors)) for name in shipped]
+        models = [_checksum(model_file(name, self.settings.priors)) for name in shipped]
         outputs = dataclasses.asdict(self.outputs) | {"categories": None}  # added without a rerun
         text = json.dumps([__version__, settings, models, self.seed, outputs], default=repr)
         return hashlib.sha256(text.encode()).hexdigest()
@@ -150,9 +148,8 @@ class Batch:
             with settled(folder.parent):
                 before = read_corrections(folder, content, source.name)
             after, notes = _revised(before, job, photo)
-            if self.settings.network and self.settings.threads != 1:
-                _load_side_by_side(self.settings, searching=after.people is None)
-            results = self.segment(photo, after)
+            with head_start(self.settings, searching=after.people is None):
+                results = self.segment(photo, after)
         except Exception as error:  # one photo must not cost the rest of the batch
             return Outcome(path, folder, error=_reason(error, path))
         notes += publish(
@@ -184,19 +181,6 @@ class Batch:
         )
         if searching:
             segment_people_with(picture, None, brief, 0)
-
-
-def _load_side_by_side(settings: Settings, searching: bool) -> None:
-    """Open the networks, which frees the GIL, while the rest is imported, which does not."""
-    from bodyseg.detectors import network
-
-    with ThreadPoolExecutor(1) as pool:  # any error will come again when they are used
-        which = settings.priors, settings.network_size, settings.threads
-        if searching:
-            pool.submit(network.load_finder, *which)
-        pool.submit(network.load_network, *which)
-        importlib.import_module("bodyseg.pipeline")
-        importlib.import_module("bodyseg.exports.folder")
 
 
 def _revised(before: Corrections, job: _Job, photo: Photo) -> tuple[Corrections, list[str]]:
@@ -238,6 +222,16 @@ def _reuse(job: _Job, stamp: Stamp | None) -> Stamp | None:
             if read_stamp(folder) == stamp:
                 write_stamp(folder, dataclasses.replace(stamp, source=source))
     return stamp
+
+
+@cache_by_file
+def _checksum(model: Path) -> int:
+    """It only has to notice a change, and SHA-256 of all the models would delay every start."""
+    checksum = 0
+    with contextlib.suppress(OSError), model.open("rb") as file:
+        while block := file.read(2**18):
+            checksum = isal_zlib.crc32(block, checksum)
+    return checksum
 
 
 def _reason(error: Exception, photo: Path) -> str:

@@ -18,7 +18,10 @@ from typing import Any, NamedTuple
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
+
+_called_from_python: list[Any] = []
 
 
 class CacheRoot(NamedTuple):
@@ -43,6 +46,16 @@ def cache_root() -> CacheRoot:
 def keep_compiled(dispatcher: Any, fingerprint: str) -> None:
     """Cache a kernel in the folder of this fingerprint: numba's own check misses its callees."""
     dispatcher._cache = _Cache(dispatcher.py_func, fingerprint)
+    if not dispatcher.targetoptions.get("no_cpython_wrapper"):
+        _called_from_python.append(dispatcher)
+
+
+def load_compiled() -> None:
+    """Load now, and not at their first call, the imported kernels that earlier runs compiled."""
+    while _called_from_python:
+        dispatcher = _called_from_python.pop(0)
+        for signature in dispatcher._cache.signatures(dispatcher.targetctx):
+            dispatcher.compile(signature)
 
 
 class _Cache(NullCache):
@@ -60,6 +73,12 @@ class _Cache(NullCache):
             return FunctionCache(self._function)
         finally:
             config.CACHE_DIR = others_folder
+
+    def signatures(self, context: Any) -> list[Any]:
+        """Those that are cached for this processor."""
+        with global_compiler_lock:
+            keys = self._stored._cache_file._load_index()
+            return [key[0] for key in keys if key[1] == context.codegen().magic_tuple()]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba's `load_overload` would first import all that compiling needs: a third of a start.

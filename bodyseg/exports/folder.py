@@ -1,7 +1,6 @@
 """The output folder of one photo. docs/formats.md describes its files."""
 
 import json
-import operator
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -62,18 +61,14 @@ def write_chosen(
     """`write_outputs`, on one core if `threads` is 1, and otherwise on two."""
     check_sizes(photo, results)
     writing = _Writing(folder, photo, results, outputs)
-    # The slowest first. Each step holds photo-sized arrays, so more threads would cost memory.
-    steps = (
-        writing.clothing_and_overlay,
-        writing.cutout,
-        writing.probability,
-        writing.parts_and_limbs,
-        writing.garments,
-        writing.people,
-        writing.data,
-    )
-    with ThreadPoolExecutor(min(threads or 2, 2)) as pool:
-        list(pool.map(operator.call, steps))
+    # The two colour pictures take turns: together they would raise the peak of memory by a tenth.
+    with ThreadPoolExecutor(1) as pool:
+        others = pool.submit(writing.all_but_colour_pictures)
+        if threads == 1:
+            others.result()
+        writing.clothing_and_overlay()
+        writing.cutout()
+        others.result()
 
 
 @dataclass(frozen=True)
@@ -99,6 +94,13 @@ class _Writing:
         if self._wants("cutout.png"):
             classes = self.outputs.cut_out or None
             self._save("cutout.png", cut_out(self.photo, self.results, classes))
+
+    def all_but_colour_pictures(self) -> None:
+        self.probability()
+        self.parts_and_limbs()
+        self.garments()
+        self.people()
+        self.data()
 
     def probability(self) -> None:
         if not self._wants("probability.png"):

@@ -1,0 +1,46 @@
+"""Using a second core to start up, which for one photo takes longer than the work itself."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from bodyseg.settings import Settings
+
+
+@contextlib.contextmanager
+def head_start(settings: Settings, searching: bool) -> Iterator[None]:
+    """Open the networks while the rest is imported, and load the rest while the networks run.
+
+    The networks free the GIL, and little else does. An error here comes again where it matters.
+    """
+    if settings.threads == 1 or not settings.network:
+        yield
+        return
+    from bodyseg.detectors import network
+
+    with ThreadPoolExecutor(1) as pool:
+        which = settings.priors, settings.network_size, settings.threads
+        if searching:
+            pool.submit(network.load_finder, *which)
+        opened = pool.submit(network.load_network, *which)
+        rest = _import_the_rest(settings)
+        opened.exception()
+        for load in rest:
+            pool.submit(load)
+        yield
+
+
+def _import_the_rest(settings: Settings) -> list[Callable[[], object]]:
+    """And return what is left to load. Two threads that import one package can deadlock."""
+    import bodyseg.exports.folder
+    import bodyseg.pipeline  # noqa: F401
+    from bodyseg.core.kernel_cache import load_compiled
+    from bodyseg.model.prior import load_prior
+
+    rest: list = [functools.partial(load_prior, settings.model, settings.priors), load_compiled]
+    if not settings.detector:
+        return rest
+    from bodyseg.detectors.parts import load_part_model
+
+    return [functools.partial(load_part_model, settings.priors), *rest]
