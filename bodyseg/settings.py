@@ -74,7 +74,7 @@ class Settings:
     likelihood: str = "rendered"
     chains: int = 4
     warmup: int = 60
-    steps: int = 700
+    steps: int = 600
     working_size: int = 220
     refine: bool = True
     refine_above: float = 1.1

@@ -40,7 +40,7 @@ CONFIGURATIONS = {
     "generative": make_settings(network=False, detector=False, chains=4, warmup=1500),
     "parts": make_settings(network=False, chains=4, warmup=1500),
     "paper": make_settings("paper", likelihood="rendered", steps=2500),
-    "network": make_settings(warmup=40, steps=150),
+    "network": make_settings(warmup=40, steps=120),
     "small": make_settings("fast"),
 }
 LEAST_PEOPLE = 10

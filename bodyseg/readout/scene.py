@@ -3,15 +3,16 @@
 import numpy as np
 
 from bodyseg.model.scene import Field, Scene
+from bodyseg.model.skeleton import LEVELS
 from bodyseg.sampling.chain import Chain
-from bodyseg.sampling.levels import GUIDED_LADDER
 from bodyseg.sampling.metropolis import Run
 from bodyseg.sampling.moves.table import Move
-from bodyseg.sampling.posterior import Posterior
+from bodyseg.sampling.posterior import Level, Posterior
 from bodyseg.sampling.trace import Trace
 
-FITTING_SHARE = 0.4  # of the steps that the chains sampled
-FEWEST_FITTING_STEPS, MOST_FITTING_STEPS = 40, 1500
+FITTING_LEVEL, FIGURE_GAIN = Level(parts=LEVELS - 1, size=52), 4.0
+FITTING_SHARE = 0.7  # of the steps that the chains sampled
+FEWEST_FITTING_STEPS, MOST_FITTING_STEPS = 80, 1700
 _JUMPS = [Move.KEYPOINT_MAPS, Move.DETECTED_POSE, Move.CROSSOVER, Move.VIEWPOINT, Move.MARGINAL]
 _JUMPS += [Move.SWEEP, Move.OWN]
 
@@ -30,8 +31,8 @@ def fitted_scene(posterior: Posterior, trace: Trace) -> Scene:
     level, lengths = trace.sharpest, [Field.SLEEVE, Field.TROUSER]
     steps = int(min(FITTING_SHARE * trace.checkpoint.taken.sum(), MOST_FITTING_STEPS))
     if steps >= FEWEST_FITTING_STEPS and not level.cold and posterior.likelihood != "cut":
-        chain = Chain(posterior, ~trace.checkpoint.streams[0], without=_JUMPS)
-        chain.enter(GUIDED_LADDER[-1]._replace(cold=True))
+        chain = Chain(posterior.outlined(FIGURE_GAIN), ~trace.checkpoint.streams[0], without=_JUMPS)
+        chain.enter(FITTING_LEVEL)
         chain.place(trace.best.state)
         records = chain.advance(Run(0, steps, 4, True))
         level = level._replace(records=records[None, len(records) // 2 :])

@@ -106,6 +106,15 @@ class Posterior:
         uncut.likelihood, uncut.own, uncut._scorers = "rendered", Own(), {}
         return uncut
 
+    def outlined(self, gain: float) -> "Posterior":
+        """The same posterior with the detectors' figure maps counting `gain` times as much."""
+        trusts = {name: self.weights.trust_in(name) for name in self.observation.evidence}
+        trust = {k: dataclasses.replace(v, figure=gain * v.figure) for k, v in trusts.items()}
+        outlined = copy.copy(self)
+        outlined.weights = dataclasses.replace(self.weights, trust=trust)
+        outlined._grids, outlined._scorers = {}, {}
+        return outlined
+
     def scorer(self, size: float, cold: bool = True) -> Scorer:
         if size not in self._grids:
             self._grids[size] = make_grid(self.observation, self.weights, size)
