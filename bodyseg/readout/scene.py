@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bodyseg.likelihood.terms import LATE_TERMS
 from bodyseg.model.scene import Field, Scene
 from bodyseg.model.skeleton import LEVELS
 from bodyseg.sampling.chain import Chain
@@ -25,17 +26,22 @@ def shown_states(posterior: Posterior, trace: Trace, most: int) -> np.ndarray:
 def fitted_scene(posterior: Posterior, trace: Trace) -> Scene:
     """The one scene that fits the person best, in the picture's pixels.
 
-    If the warm-up had no cold level, all but the shortest runs take a cold run from the best
-    sample. The lengths of sleeve and trouser are medians, which are steadier.
+    If the warm-up had no cold level, this is the sample whose rendering fits best, improved by a
+    cold run for all but the shortest chains. The lengths of sleeve and trouser are medians, which
+    are steadier.
     """
     level, lengths = trace.sharpest, [Field.SLEEVE, Field.TROUSER]
-    steps = int(min(FITTING_SHARE * trace.checkpoint.taken.sum(), MOST_FITTING_STEPS))
-    if steps >= FEWEST_FITTING_STEPS and not level.cold and posterior.likelihood != "cut":
-        chain = Chain(posterior.outlined(FIGURE_GAIN), ~trace.checkpoint.streams[0], without=_JUMPS)
-        chain.enter(FITTING_LEVEL)
-        chain.place(trace.best.state)
-        records = chain.advance(Run(0, steps, 4, True))
-        level = level._replace(records=records[None, len(records) // 2 :])
     scene = level.best
+    if not level.cold:
+        fits = level.terms[..., LATE_TERMS].sum(axis=-1)
+        scene = Scene(level.states[np.unravel_index(fits.argmax(), fits.shape)].astype(float))
+        steps = int(min(FITTING_SHARE * trace.checkpoint.taken.sum(), MOST_FITTING_STEPS))
+        if steps >= FEWEST_FITTING_STEPS and posterior.likelihood != "cut":
+            chain = Chain(posterior.outlined(FIGURE_GAIN), ~trace.checkpoint.streams[0], _JUMPS)
+            chain.enter(FITTING_LEVEL)
+            chain.place(scene.state)
+            records = chain.advance(Run(0, steps, 4, True))
+            level = level._replace(records=records[None, len(records) // 2 :])
+            scene = level.best
     scene.state[lengths] = np.median(level.states[..., lengths], axis=(0, 1))
     return scene

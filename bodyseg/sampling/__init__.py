@@ -1,4 +1,4 @@
 """Metropolis–Hastings over scenes."""
 
-THOROUGH_STEPS = 2200
+THOROUGH_STEPS = 1800
 """Each chain's steps under the `thorough` preset."""
