@@ -253,3 +253,13 @@ def test_left_and_right_swapped_gets_its_share_and_the_ankles_keep_apart():
     assert np.mean(np.hypot(*np.diff(poses[:, ankles], axis=1)[:, 0].T) < 8) < 0.02
     assert np.mean(right & ~left) == pytest.approx(0.09 / 0.58, abs=0.04)
     assert keypoint_modes(poses, 160)[ankles] == pytest.approx(points[ankles], abs=2)
+
+
+def test_the_mode_of_ankles_that_are_close_and_often_swapped_keeps_them_apart():
+    random = np.random.default_rng(0)
+    poses = random.normal(0, 1.5, (400, 19, 2))
+    sides = random.choice((-6, 6), 400)
+    poses[:, Keypoint.LEFT_ANKLE, 0] += sides
+    poses[:, Keypoint.RIGHT_ANKLE, 0] -= sides
+    left, right = keypoint_modes(poses, 100)[[Keypoint.LEFT_ANKLE, Keypoint.RIGHT_ANKLE], 0]
+    assert abs(left - right) == pytest.approx(12, abs=1)

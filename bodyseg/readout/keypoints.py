@@ -116,11 +116,15 @@ def keypoint_modes(
     gains = np.zeros(samples.shape[:2]) if log_weights is None else log_weights
     gains = np.maximum(gains - gains.max(axis=0), -15).T[:, None].astype(np.float32)
     xs, ys = np.ascontiguousarray(samples.T, np.float32)  # (19, n) each
+    across_x, across_y = ((each - each[MIRRORED_KEYPOINT])[:, None] for each in (xs, ys))
     sharpness = np.float32(-0.5 / (BANDWIDTH * size) ** 2)
 
     def pull(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         distances = (xs[:, None] - x[..., None]) ** 2 + (ys[:, None] - y[..., None]) ** 2
-        return np.exp(np.maximum(sharpness * distances + gains, -40))
+        # Samples with the twins the other way round are another mode, however near it lies.
+        ways = across_x * (x - x[MIRRORED_KEYPOINT])[..., None]
+        ways += across_y * (y - y[MIRRORED_KEYPOINT])[..., None]
+        return np.exp(np.maximum(sharpness * distances + gains - np.float32(40) * (ways < 0), -40))
 
     starts = np.linspace(0, len(samples) - 1, min(MODE_STARTS, len(samples))).astype(int)
     near = pull(xs[:, starts], ys[:, starts])

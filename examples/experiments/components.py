@@ -115,7 +115,9 @@ def refit_without_samples(options):
         for examples in Workers(options.jobs).map(each, people, "person"):
             for model in examples.keys() - {"viewpoint", "visibility"}:
                 batches[model] += [examples[model]] if examples[model] else []
-        coefficients = {model: fit_readout(model, batch) for model, batch in batches.items()}
+        coefficients = {
+            model: fit_readout(model, batch) for model, batch in batches.items() if batch
+        }
     return coefficients
 
 
