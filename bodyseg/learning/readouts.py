@@ -14,7 +14,7 @@ from bodyseg.images import Window
 from bodyseg.likelihood.weights import Coefficients
 from bodyseg.model.labels import LIMB_JOINTS, VIEWPOINTS, Clothing, Garment, Limb
 from bodyseg.readout.linear import Features
-from bodyseg.result import Result
+from bodyseg.result import Result, WindowMaps
 
 PIXELS_PER_PERSON = 500
 RIDGE = 0.5
@@ -52,7 +52,7 @@ def examples_of(
         if model == "quality":
             batch = _quality(features, result, person)
         elif model == "hidden":
-            batch = _hidden(features, person, uncovered, window, generator)
+            batch = _hidden(features, person, uncovered, result.maps, generator)
         else:
             batch = _examples(model, features, person, labels, generator)
         if batch is not None:
@@ -118,18 +118,18 @@ def _hidden(
     features: Features,
     person: Person,
     uncovered: Person | None,
-    window: Window,
+    maps: WindowMaps,
     generator: np.random.Generator,
 ) -> Examples | None:
     """Only a pasted person hides pixels that are known. Upright people stand for the unhidden."""
     if person.mask is None or not person.upright:
         return None
     shown, whole = (
-        _in_window(p.read_labels("mask"), window) for p in (person, uncovered or person)
+        _in_window(p.read_labels("mask"), maps.window) for p in (person, uncovered or person)
     )
     if uncovered is None and (shown == OTHER_PERSON).any():
         return None
-    rows, answers = _yes_or_no(features, (whole == 1) & (shown != 1), whole != IGNORE, generator)
+    rows, answers = _yes_or_no(features, whole == 1, (whole != IGNORE) & ~maps.mask, generator)
     weight = 1.0 if uncovered else MODEL_LABEL_WEIGHT
     return Examples(tuple(features), rows.astype(np.float32), answers, np.full(len(rows), weight))
 

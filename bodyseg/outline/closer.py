@@ -10,6 +10,7 @@ from bodyseg.grids import resample
 from bodyseg.hints import Hints
 from bodyseg.masks.regions import Rectangle, Region
 from bodyseg.model.labels import Box
+from bodyseg.readout.cutting import SUREST
 
 Examiner = Callable[[np.ndarray, Box, Hints], Evidence]
 """Takes an RGB picture, with a person's box and the hints in its pixels."""
@@ -19,7 +20,6 @@ SHARE = 0.6  # of the person's longer side that each part spans
 SURROUNDINGS = 0.04  # of that side, shown around the person
 FEATHER = 0.15  # of a part's side: so near a cut, its word fades, since it lacks context there
 TRUST = 0.6  # in the closer look, beside the first
-SUREST = 8.0
 
 
 def look_closer(

@@ -16,12 +16,11 @@ from bodyseg.masks.runs import Runs
 from bodyseg.masks.snapping import snap_labels
 from bodyseg.outline.close_cut import cut_closely
 from bodyseg.outline.closer import Examiner, look_closer
+from bodyseg.readout.cutting import log_odds_of
 from bodyseg.readout.pinning import Pins
 from bodyseg.result import WindowMaps
 
 FIRST_ENLARGEMENT = 1.5  # the close cut is this much finer than the picture, or up to twice that
-SUREST = 8.0  # the first look's log-odds are held to this
-LEAST_ODDS = 0.3  # and lean at least this much to its mask
 OVERRULED = 0.15  # the probability left to a cell that the close cut took from the person
 
 
@@ -42,7 +41,7 @@ def refine(
     """
     times = max(0, math.floor(math.log2(1 / maps.window.zoom.min() / FIRST_ENLARGEMENT)))
     close, pixels = _level(photo, maps.window, times)
-    odds = _carried(_first_odds(maps), maps.window, close)
+    odds = _carried(log_odds_of(maps.mask, maps.probability), maps.window, close)
     hints = hints.mapped(close.to_picture)
     if examine:
         odds = look_closer(examine, pixels, odds, hints)
@@ -79,12 +78,6 @@ def _carried(values: np.ndarray, source: Window, target: Window) -> np.ndarray:
     padded = Image.fromarray(np.pad(values, 2, mode="edge"))
     box = tuple(np.add(source.box_in_picture(target[:4]), 2))
     return np.array(padded.resize(target[4:], Image.Resampling.BILINEAR, box))
-
-
-def _first_odds(maps: WindowMaps) -> np.ndarray:
-    chance = maps.probability.astype(np.float32).clip(1e-5, 1 - 1e-5)
-    odds = np.log(chance / (1 - chance))
-    return np.where(maps.mask, odds.clip(LEAST_ODDS, SUREST), odds.clip(-SUREST, -LEAST_ODDS))
 
 
 def _corrected(maps: WindowMaps, mask: np.ndarray) -> WindowMaps:

@@ -9,6 +9,14 @@ from bodyseg.cut import multilabel_cut
 from bodyseg.cut.expansion import Expansions
 
 RULED_OUT = 4.5  # the cut may not give a pixel a label this far behind, which makes it quick
+LEAST_ODDS, SUREST = 0.2, 8.0
+
+
+def log_odds_of(mask: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """The log-odds of the person, held within bounds and on the side that the cut chose."""
+    chance = probability.astype(np.float32).clip(1e-5, 1 - 1e-5)
+    odds = np.log(chance / (1 - chance))
+    return np.where(mask, odds.clip(LEAST_ODDS, SUREST), odds.clip(-SUREST, -LEAST_ODDS))
 
 
 def doubtful_area(figure: np.ndarray) -> Any:

@@ -23,6 +23,7 @@ SHAPE_FLOOR = 0.01
 WIDE_BLUR = 4.0
 CERTAIN = 12.0  # log-odds against the person where somebody else is known to be
 GARMENT_SHARPNESS = 0.5  # below 1, a border between garments needs more of an edge in the photo
+HIDDEN_ABOVE = -0.4  # in log-odds: an IoU is best served a little below even odds
 _ONE = np.ones((1, 1), np.float32)
 
 
@@ -76,7 +77,8 @@ def label_pixels(
     limbs = _limbs(observation, drawn, codes % 8, readout)
     if (codes == outfits.DRESS).any():
         outfits.split_at_waist(codes, limbs, drawn.keypoints)
-    if pins:  # the waist gives way to hints
+    outfits.bare_torso(codes, limbs, drawn.keypoints)
+    if pins:  # both give way to hints
         worn = pins.labels % ANY_CLOTHING != 0
         codes[pins.where(worn)] = outfits.as_hinted(codes[pins.where(worn)], pins.labels[worn])
     occluder = _hidden(observation, drawn, probability, readout) & ~mask
@@ -121,7 +123,7 @@ def _scores(observation: Observation, drawn: Silhouettes, readout: Readout) -> _
         leads = outfits.usual_leads(drawn.skirt)
         return _Scores(figure, ratios[0], classes, leads, leads.ravel() == 0)
     leads = outfits.outfit_leads(garments)
-    worn = outfits.worn_outfits(rough, leads, shown)
+    worn = outfits.worn_outfits(rough, GARMENT_SHARPNESS * leads, shown, colours[::2, ::2])
     return _Scores(figure, ratios[0], classes, GARMENT_SHARPNESS * leads, worn)
 
 
@@ -183,11 +185,12 @@ def _hidden(
     features: Features = {
         "covered body": _log_odds(np.mean(wholes or [body], axis=0) * np.max(in_front, axis=0)),
         "body": _log_odds(body),
+        "cover": _log_odds(np.max(in_front, axis=0)),
         "seen": resample(probability, small),
         "bias": _ONE,
         **_detected(observation, "whole"),
     }
-    return readout("hidden", features, observation.shape) > 0
+    return readout("hidden", features, observation.shape) > HIDDEN_ABOVE
 
 
 def _halved(shape: Shape) -> Shape:

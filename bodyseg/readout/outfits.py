@@ -15,6 +15,10 @@ from bodyseg.model.labels import Clothing, Garment, Keypoint, Limb
 from bodyseg.readout.linear import Features, Readout, class_biases
 
 WAIST = 0.25  # of the way from the hips to the neck
+SPECK = 0.004  # of the person
+ALIKE = 0.55  # the overlap of two histograms of colours
+SKIN_SAY = 1.5
+ARM_REACH = 0.3  # from an arm's bones, as a share of the torso's length
 NEVER = -30.0
 
 
@@ -44,6 +48,25 @@ CAN_BE = np.array([[g in some for g in list(Garment)[1:]] for some in _CHOICES.v
 """(7, 10) whether each class of clothing can be each garment."""
 CAN_BE[[Clothing.UPPER - 1, Clothing.LOWER - 1], Garment.DRESS - 1] = 1
 _SEPARATES = np.array([Garment.TOP, Garment.SCARF, Garment.TROUSERS, Garment.SKIRT]) - 1
+_CLOTH = np.array([*_SEPARATES + 1, Garment.DRESS])
+_ARMS = [
+    [Keypoint[f"{side}_{joint}"] for joint in bone]
+    for side in ("LEFT", "RIGHT")
+    for bone in (("SHOULDER", "ELBOW"), ("ELBOW", "WRIST"))
+]
+_ROW = {Garment(code // 8): row for row, code in enumerate(OUTFITS)}
+_USUAL = ~np.isin(
+    GARMENT_OF_OUTFIT[OUTFITS], [*_SEPARATES[1:] + 1, Garment.HAT, Garment.DRESS, Garment.BAG]
+)
+_CONFUSED = [
+    [_ROW[one], _ROW[other]]
+    for one, other in [
+        (Garment.SKIRT, Garment.TROUSERS),
+        (Garment.DRESS, Garment.SKIRT),
+        (Garment.DRESS, Garment.TROUSERS),
+        (Garment.DRESS, Garment.TOP),
+    ]
+]
 
 
 def usual_garments(clothing: np.ndarray, skirt: bool) -> np.ndarray:
@@ -100,6 +123,9 @@ def outfit_leads(garments: np.ndarray) -> np.ndarray:
         if garment - 1 in _SEPARATES:
             leads[row] -= np.maximum(dress, 0)
     leads[-2] = np.minimum(dress, 0)
+    # The classes of clothing seldom saw a bare torso, so the garments' word on skin counts too.
+    skin = garments[Garment.SKIN - 1] - garments[_CLOTH - 1].max(axis=0)
+    leads[np.isin(GARMENT_OF_OUTFIT[OUTFITS], _CLOTH)] -= SKIN_SAY * skin.clip(0, 4)
     leads[-1] = garments[Garment.BAG - 1] - np.delete(garments, Garment.BAG - 1, 0).max(axis=0)
     return leads
 
@@ -120,13 +146,26 @@ def clothing_scores(classes: np.ndarray, outfits: np.ndarray) -> np.ndarray:
     return scores
 
 
-def worn_outfits(classes: np.ndarray, leads: np.ndarray, figure: np.ndarray) -> np.ndarray:
-    """For each outfit, whether it is the best on more than a speck of the person."""
-    best = argmax(clothing_scores(classes, OUTFITS) + leads)
-    areas = np.bincount(best.ravel(), figure.ravel(), len(OUTFITS))
-    usual = usual_leads(False).ravel() == 0
-    usual &= CLOTHING_OF_OUTFIT[OUTFITS] != Clothing.LOWER
-    return areas >= np.where(usual, min(0.5, areas.max()), min(0.004 * areas.sum(), areas.max()))
+def worn_outfits(
+    classes: np.ndarray, leads: np.ndarray, figure: np.ndarray, colours: np.ndarray
+) -> np.ndarray:
+    """For each outfit, whether the person wears it. `colours` are palette indices.
+
+    It must be the best on more than a speck of them. Of two that one piece of cloth may be taken
+    for, only the larger stays if their colours are alike.
+    """
+    best = argmax(clothing_scores(classes, OUTFITS) + leads).astype(np.intp)
+    cells = (best * PALETTE_SIZE + colours).ravel()
+    counts = np.bincount(cells, figure.ravel(), len(OUTFITS) * PALETTE_SIZE).reshape(
+        len(OUTFITS), -1
+    )
+    areas = counts.sum(axis=1)
+    worn = areas >= np.minimum(np.where(_USUAL, 0.5, SPECK * areas.sum()), areas.max())
+    shares = counts / (areas[:, None] + 1e-6)
+    for pair in _CONFUSED:
+        if worn[pair].all() and shares[pair].min(axis=0).sum() > ALIKE:
+            worn[pair[areas[pair].argmin()]] = False
+    return worn
 
 
 def allowed_by_hints(codes: np.ndarray) -> np.ndarray:
@@ -147,10 +186,26 @@ def as_hinted(codes: np.ndarray, clothing: np.ndarray) -> np.ndarray:
 def split_at_waist(codes: np.ndarray, limbs: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
     """Make a dress `LOWER` below a straight line through the waist, but for its sleeves."""
     y, x = np.nonzero(codes == DRESS)
-    hips = keypoints[[Keypoint.LEFT_HIP, Keypoint.RIGHT_HIP]].mean(axis=0)
-    up = keypoints[Keypoint.NECK] - hips
+    hips, up = _spine(keypoints)
     waist = hips + WAIST * up
     below = (x + 0.5 - waist[0]) * up[0] + (y + 0.5 - waist[1]) * up[1] < 0
     below &= (limbs[y, x] != Limb.UPPER_ARM) & (limbs[y, x] != Limb.LOWER_ARM)
     codes[y[below], x[below]] = code_of(Clothing.LOWER, Garment.DRESS)
     return codes
+
+
+def bare_torso(codes: np.ndarray, limbs: np.ndarray, keypoints: np.ndarray) -> None:
+    """Make skin on the torso `FACE`, unless it lies along an arm, as a shoulder or a hand does."""
+    y, x = np.nonzero((limbs == Limb.TORSO) & (codes >> 3 == Garment.SKIN))
+    starts, ends = keypoints[_ARMS].transpose(1, 0, 2)[:, :, None]
+    offsets, bones = np.column_stack([x, y]) + 0.5 - starts, ends - starts
+    along = (offsets * bones).sum(axis=2) / (np.square(bones).sum(axis=2) + 1e-6)
+    distance = np.linalg.norm(offsets - along.clip(0, 1.4)[..., None] * bones, axis=2).min(axis=0)
+    far = distance > ARM_REACH * np.linalg.norm(_spine(keypoints)[1])
+    codes[y[far], x[far]] = code_of(Clothing.FACE, Garment.SKIN)
+
+
+def _spine(keypoints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The middle of the hips, and the way from there to the neck."""
+    hips = keypoints[[Keypoint.LEFT_HIP, Keypoint.RIGHT_HIP]].mean(axis=0)
+    return hips, keypoints[Keypoint.NECK] - hips

@@ -38,12 +38,12 @@ def _draw_fields(result: Any, count: int, seed: int) -> Iterator[dict[str, Any]]
     rows, columns = (max(round(side * SILHOUETTE_SIZE / size), 2) for side in maps.mask.shape)
     usual = average_renderings(states[:AVERAGED], stage, (rows, columns)).body
     pins = Pins.of(result.hints.mapped(window.to_picture), maps.mask.shape)
-    drawer = Drawer(maps.picture, maps.probability, maps.lead, size, pins)
+    drawer = Drawer(maps.picture, maps.mask, maps.probability, maps.lead, size, pins)
     limbs, placed = LIMB_OF_PART[maps.parts], result.hints.joints
     for number in range(count):
         state = states[number % len(states)]
         drawn = average_renderings(state[None], stage, (rows, columns))
-        mask, swapped = drawer.draw(drawn.body - usual, np.random.default_rng([seed, number]))
+        mask, swapped = drawer.draw(drawn.body - usual, seed, number)
         codes = maps.outfit
         rivals = np.where(swapped, maps.rival, 0)
         if (rivals == DRESS).any():
