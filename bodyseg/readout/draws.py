@@ -23,8 +23,8 @@ _GOLDEN = (5**0.5 - 1) / 2
 class Noise(NamedTuple):
     """Standard deviations in log-odds, and the field's scales. Set on held-out train people."""
 
-    overall: float = 0.85  # of one shift for the whole person
-    field: float = 0.9
+    overall: float = 0.75  # of one shift for the whole person
+    field: float = 0.85
     tail: float = 0.3  # of the log of the field's strength, from one draw to the next
     classes: float = 1.4
     scene: float = 0.5  # the weight of the draw's own body, against the samples' mean
@@ -81,7 +81,7 @@ class Drawer:
         odds, lead = self._odds.copy(), self._lead.copy()
         own_body = NOISE.scene * resample(surplus, odds.shape, 1.5)[self._open]
         odds[self._open] += (shift + own_body) * self._breadth
-        odds[self._open] += strength * np.sqrt(self._breadth) * fields[0]
+        odds[self._open] += strength * self._breadth**0.7 * fields[0]
         self._pins.fix_figure(odds)
         lead[self._open] += NOISE.classes * fields[1]
         return cut_figure(odds, self._links), resample(lead.clip(-4, 4), lead.shape, 2.0) < 0
