@@ -24,6 +24,7 @@ INWARD = 0.6  # hair's reach into the region, beside its reach out of it
 SAMPLED_DEPTH = 2.0  # cells beyond the reach, in which each side's colours are learned
 NOISE = 3.0  # in levels of 255
 CLEARANCE = 1.6  # a colour within this many deviations of a side is wholly that side's
+HAZE = 0.12  # and so is a mix this near to it
 BUSY = 0.11  # a backdrop whose own colours read as this much of a mix gets half the trust
 SPILLING = 30.0  # a backdrop this much more saturated than the inside begins to tint its edge
 GREATEST_REACH = 100.0  # in the photo's pixels, so that a depth fits in a byte
@@ -133,7 +134,7 @@ def _discriminants(moments: np.ndarray) -> np.ndarray:
     own_tint = (inside * hue).sum(axis=1).clip(0)
     despill = ((saturation - own_tint) / SPILLING - 1).clip(0, 1) * both_seen
     inside = np.where(both_seen[:, None], inside, outside)
-    numbers = offset, low.clip(0, 0.45), high.clip(0, 0.45), trust, *far_trust, variance
+    numbers = offset, low.clip(HAZE), high.clip(HAZE), trust, *far_trust, variance
     return np.column_stack([outside, inside, direction, hue, *numbers, own_tint, despill])
 
 
@@ -250,9 +251,11 @@ def _settle(colour: np.ndarray, shape: float, distance: float, model: np.ndarray
     far, fade = _share((2 * distance - LEAST_REACH) / reach), _share(3 * (1 - distance / reach))
     trust = (1 - far) * model[_At.TRUST.value] + far * model[_At.FAR_TRUST.value + (shape > 0.5)]
     trust *= fade / (1 + (miss / (6 * model[_At.VARIANCE.value] + 600)) ** 2)
-    low = min(model[_At.LOW.value] * (1 + far * (1 - shape)), 0.49)
-    high = min(model[_At.HIGH.value] * (1 + far * shape), 0.49)
-    opacity = shape + trust * (_share((mix - low) / (1 - low - high)) - shape)
+    if mix < 0.5:
+        clearance = model[_At.LOW.value] * (1 + far * (1 - shape))
+    else:
+        clearance = model[_At.HIGH.value] * (1 + far * shape)
+    opacity = shape + trust * (_share(0.5 + (mix - 0.5) / max(1 - 2 * clearance, 0.2)) - shape)
 
     backdrop = max(1 - opacity, trust * (1 - mix) * (1 - far))
     spill = -model[_At.OWN_TINT.value]

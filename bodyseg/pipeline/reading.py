@@ -28,6 +28,7 @@ from bodyseg.settings import Settings
 
 RENDERED_PER_CHAIN = 6
 LARGE_PERSON = 600  # pixels along the box, from which the network takes a closer look
+CLOSE_UP = 0.25  # with a head this share of the window, a part of it has too little context
 SMALL_WINDOW = 300_000  # pixels; of a larger window, a result keeps only those along the outline
 
 
@@ -90,9 +91,11 @@ def refined(photo: Photo, result: Result, settings: Settings) -> Result:
 
 
 def _examiner(result: Result, settings: Settings) -> Examiner | None:
-    """The network for a closer look, if the person is large and nobody else decided their mask."""
-    x0, y0, x1, y1 = result.box
-    if not settings.network or settings.detectors or max(x1 - x0, y1 - y0) < LARGE_PERSON:
+    """The network, if a closer look is called for. Users' own detectors get the last word."""
+    (x0, y0, x1, y1), maps = result.box, result.maps
+    is_large = max(x1 - x0, y1 - y0) >= LARGE_PERSON
+    is_close_up = maps.head_size > CLOSE_UP * max(maps.window[4:])
+    if not settings.network or settings.detectors or not is_large or is_close_up:
         return None
     network = load_network(settings.priors, settings.network_size, settings.threads)
     return lambda picture, box, hints: network.evidence(picture, box, hints=hints)

@@ -14,7 +14,7 @@ from bodyseg.model.labels import Clothing
 FIXED = 30.0  # log-odds that no sum of links can overturn
 MARGIN = 4.0  # the log-odds for a hint's label beside the hint
 REACH = 0.12  # of the box's longer side: over this distance a hint's word falls to 1/e
-CONTRAST = 30.0  # and so it does over this much change of Lab colour along the way
+CONTRAST = 50.0  # and so it does over this much change of Lab colour along the way
 GRAIN = 1.5  # steps of colour below this are noise
 
 

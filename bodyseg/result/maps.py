@@ -44,9 +44,13 @@ class WindowMaps:
         return code_of(self.clothing, self.garments)
 
     @property
+    def head_size(self) -> float:
+        """The square root of the area of the hair and the face, in the picture's pixels."""
+        head = (self.clothing == Clothing.HAIR) | (self.clothing == Clothing.FACE)
+        return float(np.count_nonzero(head & self.mask) ** 0.5)
+
+    @property
     def fringe(self) -> np.ndarray:
         """How many of the picture's pixels hair may stray from the outline at each place."""
-        hair = self.mask & (self.garments == Garment.HAIR)
-        head = hair | (self.mask & (self.clothing == Clothing.FACE))
-        reach = HAIR_REACH * np.count_nonzero(head) ** 0.5
+        hair, reach = self.mask & (self.garments == Garment.HAIR), HAIR_REACH * self.head_size
         return reach * (5 * resample(hair, hair.shape, 2 + 2 * reach)).clip(0, 1)
