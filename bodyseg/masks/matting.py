@@ -251,11 +251,10 @@ def _settle(colour: np.ndarray, shape: float, distance: float, model: np.ndarray
     far, fade = _share((2 * distance - LEAST_REACH) / reach), _share(3 * (1 - distance / reach))
     trust = (1 - far) * model[_At.TRUST.value] + far * model[_At.FAR_TRUST.value + (shape > 0.5)]
     trust *= fade / (1 + (miss / (6 * model[_At.VARIANCE.value] + 600)) ** 2)
-    if mix < 0.5:
-        clearance = model[_At.LOW.value] * (1 + far * (1 - shape))
-    else:
-        clearance = model[_At.HIGH.value] * (1 + far * shape)
-    opacity = shape + trust * (_share(0.5 + (mix - 0.5) / max(1 - 2 * clearance, 0.2)) - shape)
+    low, high = model[_At.LOW.value], model[_At.HIGH.value]
+    lean = mix - 0.5 + far * (shape * high - (1 - shape) * low)
+    stretched = 0.5 + lean / max(1 - 2 * (low if lean < 0 else high), 0.2)
+    opacity = shape + trust * (_share(stretched) - shape)
 
     backdrop = max(1 - opacity, trust * (1 - mix) * (1 - far))
     spill = -model[_At.OWN_TINT.value]

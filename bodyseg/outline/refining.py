@@ -75,8 +75,9 @@ def _within(inner: Window, outer: Window) -> Window:
 
 def _carried(values: np.ndarray, source: Window, target: Window) -> np.ndarray:
     """A map of one window's picture in another's, which may reach a little farther."""
-    padded = Image.fromarray(np.pad(values, 2, mode="edge"))
-    box = tuple(np.add(source.box_in_picture(target[:4]), 2))
+    reach = np.array(source.box_in_picture(target[:4]))
+    margin = math.ceil(np.abs(reach - (0, 0, *source[4:])).max()) + 1
+    padded, box = Image.fromarray(np.pad(values, margin, mode="edge")), tuple(reach + margin)
     return np.array(padded.resize(target[4:], Image.Resampling.BILINEAR, box))
 
 

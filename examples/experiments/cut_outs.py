@@ -66,14 +66,16 @@ def of_sources(people: Sequence[Person], sources: Sequence[str]) -> list[Person]
 
 
 def edge(people: Sequence[Person], segment: Segment) -> None:
-    tallies = {"no box": [], "box given": []}
+    tallies = {"no box": [], "box given": [], "the hard mask, box given": []}
     for person in of_sources(people, ["portrait"]):
         image, truth = person.read_image(), person.read_labels("mask")
-        for name, box in zip(tallies, (None, person.box), strict=True):
-            alpha = np.asarray(cut_out(image, segment(image, box)))[..., 3] / 255
+        for name, box in zip(tallies, (None, person.box), strict=False):
+            result = segment(image, box)
+            alpha = np.asarray(cut_out(image, result))[..., 3] / 255
             tallies[name].append(measures.edge_error(alpha, truth))
+        tallies["the hard mask, box given"].append(measures.edge_error(result.mask * 1.0, truth))
     for name, tally in tallies.items():
-        print(f"edge error, {name}: {measures.estimate(tally)}")
+        print(f"| edge error, {name} | {measures.estimate(tally)} |")
 
 
 def rim(people: Sequence[Person], segment: Segment) -> None:
@@ -82,7 +84,7 @@ def rim(people: Sequence[Person], segment: Segment) -> None:
         image, _ = over_backdrop(person, GREEN)
         picture = np.asarray(cut_out(image, segment(image, person.box)))
         tallies.append(green_rim(picture, person.read_image()))
-    print(f"green rim: {measures.estimate(tallies)}")
+    print(f"| green rim | {measures.estimate(tallies)} |")
 
 
 def gaps(people: Sequence[Person], segment: Segment) -> None:
@@ -91,7 +93,8 @@ def gaps(people: Sequence[Person], segment: Segment) -> None:
         image, truth = over_backdrop(person, LIGHT)
         if filled_gaps(truth, truth)[1]:
             tallies.append(filled_gaps(segment(image, person.box).mask, truth))
-    print(f"filled gaps: {measures.estimate(tallies)}, of {np.sum(tallies, axis=0)[1, 0]:.0f} gaps")
+    if tallies:
+        print(f"| filled gaps, of {np.sum(tallies, 0)[1, 0]:.0f} | {measures.estimate(tallies)} |")
 
 
 def garments(people: Sequence[Person], segment: Segment) -> None:
@@ -103,7 +106,7 @@ def garments(people: Sequence[Person], segment: Segment) -> None:
         overlap, union = np.sum(tallies, axis=0)
         each = zip(list(Garment)[1:], 100 * overlap / np.maximum(union, 1), strict=True)
         classes = ", ".join(f"{garment.name.lower()} {iou:.1f}" for garment, iou in each)
-        print(f"garments, {source}: {measures.estimate(tallies)}; {classes}")
+        print(f"| garments, {source} | {measures.estimate(tallies)}: {classes} |")
 
 
 def lengths(people: Sequence[Person], segment: Segment) -> None:
@@ -112,7 +115,7 @@ def lengths(people: Sequence[Person], segment: Segment) -> None:
         one, other = (segment(person.read_image(), person.box, seed=seed) for seed in (0, 1))
         changed = (one.sleeves, one.trousers) != (other.sleeves, other.trousers)
         tallies.append(measures.share(changed, 1))
-    print(f"the seed changes sleeves or trousers: {measures.estimate(tallies)}")
+    print(f"| the seed changes sleeves or trousers | {measures.estimate(tallies)} |")
 
 
 def main() -> None:
@@ -130,6 +133,7 @@ def main() -> None:
 
     everyone = read_people(options.data, "val")
     people = [p for s in (*FASHION, "portrait") for p in of_sources(everyone, [s])[: options.limit]]
+    print("| measure | % |\n|---|---|")
     for name in options.measures or known:
         known[name](people, segment)
 

@@ -48,7 +48,7 @@ def clicked(person: Person, segment: Segment) -> Iterator[float]:
 
 def clicks(people: Sequence[Person], segment: Segment) -> None:
     scores = np.mean([list(clicked(p, segment)) for p in spread_over(people, "coco", 60)], axis=0)
-    print("IoU after 0 to 5 clicks:", ", ".join(f"{score:.1f}" for score in scores))
+    print("| IoU after 0 to 5 clicks |", ", ".join(f"{score:.1f}" for score in scores), "|")
 
 
 def interval_cost(low: np.ndarray, high: np.ndarray, truth: np.ndarray) -> float:
@@ -92,7 +92,7 @@ def draws(people: Sequence[Person], segment: Segment) -> None:
     found["quality rank"] = 100 * stats.spearmanr(stated, true).statistic
     found["quality error"] = np.abs(np.subtract(stated, true)).mean()
     for name, value in found.items():
-        print(f"{name}: {value:.1f}")
+        print(f"| {name} | {value:.1f} |")
 
 
 def pasted_pairs(people: Sequence[Person]) -> Iterator[tuple[pasting.LabelledPicture, np.ndarray]]:
@@ -111,7 +111,7 @@ def whole(people: Sequence[Person], segment: Segment) -> None:
     for covered, truth in pasted_pairs(pedestrians):
         result = segment(covered.image, pasting.visible_box(covered, "pennfudan"))
         scores.append([iou(result.whole, truth), iou(result.mask, truth)])
-    print("whole: {:.1f}; the mask alone: {:.1f}".format(*np.mean(scores, axis=0)))
+    print("| whole | {:.1f} |\n| the mask alone | {:.1f} |".format(*np.mean(scores, axis=0)))
 
 
 def main() -> None:
@@ -121,6 +121,7 @@ def main() -> None:
     parser.add_argument("measures", nargs="*", choices=[*known, []])
     parser.add_argument("--preset", default="balanced")
     parser.add_argument("--priors")
+    parser.add_argument("--limit", type=int, help="use only this many people of each source")
     parser.add_argument("--no-network", action="store_true")
     options = parser.parse_args()
     settings = {"preset": options.preset, "priors": options.priors}
@@ -130,6 +131,9 @@ def main() -> None:
         return bodyseg.segment(image, box, **settings, **others)
 
     people = read_people(options.data, "val")
+    if options.limit:
+        people = [p for s in ("coco", "pennfudan") for p in spread_over(people, s, options.limit)]
+    print("| measure | value |\n|---|---|")
     for name in options.measures or known:
         known[name](people, segment)
 
