@@ -25,7 +25,7 @@ from bodyseg.result import Result
 from bodyseg.settings import PRESETS, Settings
 
 OTHER_ANSWERS = 6
-QUICK_STEPS = PRESETS["balanced"].steps // 4
+QUICK_STEPS = PRESETS["balanced"].steps // 8
 WARM_UP_DELAY = 0.1  # seconds, in which the first answer is sent
 THUMBNAIL_SIDE = 112
 SCREEN_SIDE, LARGEST_SIDE = 2560, 8192  # of a picture as it opens, and once it is zoomed into
@@ -200,7 +200,9 @@ def _quick(settings: Settings) -> Settings:
         return quick
     # The network's maps decide the mask, and leave the chains little to search for.
     warmup = min(settings.warmup, PRESETS["balanced"].warmup)
-    return dataclasses.replace(quick, detector=False, warmup=warmup, chains=min(quick.chains, 4))
+    return dataclasses.replace(
+        quick, detector=False, mirror=False, warmup=warmup, chains=min(quick.chains, 4)
+    )
 
 
 def _within(photo: Photo, side: int) -> Image.Image:
