@@ -22,6 +22,7 @@ from bodyseg.learning.network.losses import keypoint_loss  # noqa: E402
 from bodyseg.learning.network.material import BOXED, Material, Snapshot, read_material  # noqa: E402
 from bodyseg.learning.network.mobilenet import Conv  # noqa: E402
 from bodyseg.learning.network.models import PersonNetwork  # noqa: E402
+from bodyseg.learning.network.muon import orthogonalised  # noqa: E402
 from bodyseg.learning.network.recipe import Schedule  # noqa: E402
 from bodyseg.learning.network.training import Training  # noqa: E402
 from bodyseg.model.labels import Keypoint  # noqa: E402
@@ -47,6 +48,15 @@ def folder(tmp_path):
     for name in "ab":
         Image.new("RGB", (80, 60)).save(tmp_path / "backgrounds" / "train" / f"{name}.png")
     return tmp_path
+
+
+@pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
+def test_muons_direction_is_near_that_of_the_svd(shape):
+    torch.manual_seed(0)
+    matrix = 50 * torch.randn(shape)
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    aligned = left.T @ orthogonalised(matrix).float() @ right.T
+    assert aligned.numpy() == pytest.approx(np.eye(6), abs=0.35)
 
 
 def test_targets_follow_the_picture_through_every_augmentation(folder, monkeypatch):
@@ -167,7 +177,7 @@ def small_training(checkpoint, signature="same"):
     def lesson(batch):
         return {"only": (model["only"](batch["x"]) - 1).square().mean()}
 
-    return Training(model, lesson, Schedule(20, 2, 0.01, True), checkpoint, signature)
+    return Training(model, lesson, Schedule(20, 2, 0.01, True, muon=True), checkpoint, signature)
 
 
 def test_resumed_training_equals_unbroken_training(tmp_path):

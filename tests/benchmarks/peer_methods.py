@@ -14,12 +14,20 @@ import numpy as np
 
 SAM_MODEL = "facebook/sam2.1-hiera-tiny"
 SAM_SIDE = 1024
+DETR_MODEL, DETR_SIDE, DETR_PERSON = "facebook/detr-resnet-50", 800, 1
+IMAGENET = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
 
 
 def load_bodyseg(preset, **overrides):
     import bodyseg
 
-    return lambda image, box: bodyseg.segment(image, box, preset=preset, **overrides).mask
+    def segment(image, box):
+        try:
+            return bodyseg.segment(image, box or None, preset=preset, **overrides).mask
+        except bodyseg.NoPersonFound:
+            return np.zeros(image.shape[:2], bool)
+
+    return segment
 
 
 def load_grabcut():
@@ -49,13 +57,41 @@ def load_mediapipe():
     return segment
 
 
+def load_selfie():
+    import mediapipe
+
+    model = mediapipe.solutions.selfie_segmentation.SelfieSegmentation(model_selection=0)
+    return lambda image, box: model.process(image).segmentation_mask > 0.5
+
+
+def load_detr_and_sam():
+    import torch
+    from torch.nn.functional import interpolate
+    from transformers import DetrForObjectDetection
+
+    model, sam = DetrForObjectDetection.from_pretrained(DETR_MODEL).eval(), load_sam()
+    mean, spread = torch.tensor(IMAGENET)[..., None, None]
+
+    @torch.inference_mode()
+    def segment(image, box):
+        pixels = (torch.from_numpy(image).permute(2, 0, 1)[None] / 255 - mean) / spread
+        zoom = DETR_SIDE / min(image.shape[:2])
+        found = model(pixel_values=interpolate(pixels, scale_factor=zoom, mode="bilinear"))
+        chances, boxes = found.logits[0].softmax(1)[:, DETR_PERSON], found.pred_boxes[0]
+        best = boxes[(chances * boxes[:, 2:].prod(1).sqrt()).argmax()].numpy()
+        corners = (best[:2] + np.outer([-0.5, 0.5], best[2:])) * image.shape[1::-1]
+        return sam(image, corners.ravel().tolist())
+
+    return segment
+
+
 def load_sam():
     import torch
     from torch.nn.functional import interpolate
     from transformers import Sam2Model
 
     model = Sam2Model.from_pretrained(SAM_MODEL, use_safetensors=True).eval()
-    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    mean, spread = torch.tensor(IMAGENET)[..., None, None]
 
     # Sam2Processor would do the same, but needs torchvision.
     @torch.inference_mode()
@@ -76,7 +112,8 @@ def load_sam():
 
 
 def load(method):
-    peers = {"GrabCut": load_grabcut, "MediaPipe": load_mediapipe, "SAM": load_sam}
+    peers = {"GrabCut": load_grabcut, "SAM": load_sam, "DETR+SAM": load_detr_and_sam}
+    peers |= {"MediaPipe Pose": load_mediapipe, "MediaPipe Selfie": load_selfie}
     if method in peers:
         return peers[method]()
     if method == "generative":

@@ -1,4 +1,7 @@
-"""bodyseg's presets beside GrabCut, MediaPipe Pose and SAM 2.1 tiny, on the same people in one run.
+"""bodyseg's presets beside GrabCut, MediaPipe and SAM 2.1 tiny, on the same people in one run.
+
+The first table gives a box to each method that takes one. The others give none: there both of
+MediaPipe's models run, and DETR finds the box for SAM.
 
 Each method has a process of its own, with its default threads, and is warmed up before it is timed.
 They take turns on blocks of people, so a busy spell of the machine slows them all. The peers need:
@@ -6,7 +9,7 @@ They take turns on blocks of people, so a busy spell of the machine slows them a
 \b
     pip install opencv-python-headless                       # GrabCut, beside bodyseg
     python -m venv mp && mp/bin/pip install mediapipe==0.10.14
-    python -m venv sam && sam/bin/pip install torch transformers
+    python -m venv sam && sam/bin/pip install torch transformers pillow
     python tests/benchmarks/peers.py DATA --out results --mediapipe mp --sam sam
 """
 
@@ -29,6 +32,7 @@ from bodyseg.evaluation import measures
 from bodyseg.settings import PRESETS
 
 OURS = (*PRESETS, "generative")  # the last is `balanced` with no network and no part model
+TABLES = {"pennfudan": True, "fashionista": False, "portrait": False}  # whether the box is given
 BLOCK = 10
 
 
@@ -46,10 +50,12 @@ def ask(method, process, number):
     return json.loads(answer)
 
 
-def race(people, pythons, folder):
+def race(people, pythons, folder, boxed):
     """Each method's timings and figure tally for each person."""
     for number, person in enumerate(people):
-        np.savez(folder / f"{number}.npz", image=person.read_image(), box=person.box)
+        np.savez(
+            folder / f"{number}.npz", image=person.read_image(), box=person.box if boxed else ()
+        )
     runs = {method: [] for method in pythons}
     with contextlib.ExitStack() as stack:
         processes = {}
@@ -117,23 +123,33 @@ def plot(rows, title, path):
 @click.argument("data", type=click.Path(exists=True))
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True)
 @click.option("--preset", "presets", type=click.Choice(OURS), multiple=True, help="Default: all.")
+@click.option("--source", "sources", type=click.Choice(TABLES), multiple=True, help="Default: all.")
 @click.option("--mediapipe", type=click.Path(exists=True), help="A venv with MediaPipe.")
 @click.option("--sam", type=click.Path(exists=True), help="A venv with torch and transformers.")
+@click.option("--detr/--no-detr", default=False, help="With no box, run DETR and SAM too.")
 @click.option("--limit", type=click.IntRange(min=1), help="Only this many people, evenly spread.")
-def main(data, out, presets, mediapipe, sam, limit):
-    people = [p for p in read_people(data, "val") if p.source == "pennfudan" and not p.hard]
-    count = min(limit or len(people), len(people))
-    people = [people[number * len(people) // count] for number in range(count)]
-    pythons = dict.fromkeys([*(presets or OURS), "GrabCut"], sys.executable)
-    venvs = {"MediaPipe": mediapipe, "SAM": sam}
-    pythons |= {method: Path(venv, "bin", "python") for method, venv in venvs.items() if venv}
+def main(data, out, presets, sources, mediapipe, sam, detr, limit):
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        rows = summarise(race(people, pythons, Path(folder)))
-    title = f"{count} Penn-Fudan people, {os.cpu_count()} {platform.machine()} cores"
-    (out / "peers.json").write_text(json.dumps({"run": title, "methods": rows}, indent=1) + "\n")
-    plot(rows, title, out / "peers.png")
-    click.echo(f"{title}\n\n{as_markdown(rows)}")
+    for source in sources or TABLES:
+        boxed = TABLES[source]
+        people = [p for p in read_people(data, "val") if p.source == source and not p.hard]
+        count = min(limit or len(people), len(people))
+        people = [people[number * len(people) // count] for number in range(count)]
+        ours = [preset for preset in presets or OURS if boxed or preset in ("fast", "balanced")]
+        pythons = dict.fromkeys(ours + ["GrabCut"] * boxed, sys.executable)
+        venvs = {"MediaPipe Pose": mediapipe}
+        venvs |= (
+            {"SAM": sam} if boxed else {"MediaPipe Selfie": mediapipe, "DETR+SAM": detr and sam}
+        )
+        pythons |= {method: Path(venv, "bin", "python") for method, venv in venvs.items() if venv}
+        with tempfile.TemporaryDirectory() as folder:
+            rows = summarise(race(people, pythons, Path(folder), boxed))
+        title = f"{count} {source} people, {'box given' if boxed else 'no box'}, "
+        title += f"{os.cpu_count()} {platform.machine()} cores"
+        report = json.dumps({"run": title, "methods": rows}, indent=1)
+        (out / f"{source}.json").write_text(report + "\n")
+        plot(rows, title, out / f"{source}.png")
+        click.echo(f"{title}\n\n{as_markdown(rows)}\n")
 
 
 if __name__ == "__main__":

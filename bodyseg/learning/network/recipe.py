@@ -10,19 +10,21 @@ class Schedule:
     Attributes
     ----------
     batch : pictures in each step.
-    rate : AdamW's highest learning rate, for the layers that start untrained.
+    rate : the highest learning rate, for the layers that start untrained.
     afresh : whether to start from the published backbones, and not from bodyseg's own weights.
+    muon : whether convolutions learn by Muon, which needs fewer steps than AdamW.
     """
 
     steps: int
     batch: int
     rate: float
     afresh: bool
+    muon: bool = False
     seed: int = 0
 
 
 AFRESH = {
-    "network": Schedule(steps=6000, batch=160, rate=2e-3, afresh=True),
+    "network": Schedule(steps=6000, batch=128, rate=2e-3, afresh=True, muon=True),
     "finder": Schedule(steps=3500, batch=64, rate=2e-3, afresh=True),
 }
 """What made the shipped networks."""

@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from bodyseg.core.storage import atomic_write
 from bodyseg.errors import BodysegError
+from bodyseg.learning.network.muon import Muon
 from bodyseg.learning.network.recipe import Schedule
 from bodyseg.learning.network.replaying import Replayed
 
@@ -42,6 +43,23 @@ def relative_rate(name: str) -> float:
         return MOBILENET_RATE if ".mobilenet." in name else 1.0
     block = re.search(r"\.blocks\.(\d+)\.", name)
     return DINO_RATE * RATE_PER_BLOCK ** (11 - int(block[1]) if block else 12)
+
+
+def optimisers(models: nn.Module, muon: bool) -> list[torch.optim.Optimizer]:
+    """AdamW and, with `muon`, Muon for the convolutions that mix channels."""
+    members: dict[tuple[bool, float, float], list[Tensor]] = {}
+    for name, weight in models.named_parameters():
+        mixing = muon and name.endswith("conv.weight") and weight.shape[1] > 1
+        decay = WEIGHT_DECAY * (name.endswith("weight") and weight.ndim > 1)
+        members.setdefault((mixing, relative_rate(name), decay), []).append(weight)
+    groups: dict[bool, list[dict]] = {True: [], False: []}
+    for (mixing, share, decay), weights in members.items():
+        rate = weights[0].new_zeros(())  # a tensor, so that it can change between replays
+        groups[mixing].append(
+            {"params": weights, "share": share, "weight_decay": decay, "lr": rate}
+        )
+    adam = torch.optim.AdamW(groups[False], betas=(0.9, 0.98), fused=True, capturable=rate.is_cuda)
+    return [adam, Muon(groups[True], {})] if muon else [adam]
 
 
 class Stream(IterableDataset):
@@ -77,22 +95,8 @@ class Training:
         self.models = models.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.lesson, self.schedule, self.steps = lesson, schedule, 0
         self.checkpoint, self.signature = checkpoint, signature
-        groups: dict[tuple[float, float], list[Tensor]] = {}
-        for name, weight in models.named_parameters():
-            decay = WEIGHT_DECAY * (name.endswith("weight") and weight.ndim > 1)
-            groups.setdefault((relative_rate(name), decay), []).append(weight)
-        on_gpu = self.device.type == "cuda"
-        self.optimiser = torch.optim.AdamW(
-            [
-                # A rate that is a tensor can change between the replays of a step.
-                {"params": p, "share": s, "weight_decay": d, "lr": p[0].new_zeros(())}
-                for (s, d), p in groups.items()
-            ],
-            betas=(0.9, 0.98),
-            fused=True,
-            capturable=on_gpu,
-        )
-        self._learn = Replayed(self._descend) if on_gpu else self._descend
+        self.optimisers = optimisers(models, schedule.muon)
+        self._learn = Replayed(self._descend) if self.device.type == "cuda" else self._descend
         if checkpoint.exists():
             self.restore()
 
@@ -131,26 +135,37 @@ class Training:
         self.steps += 1
         progress = self.steps / (self.schedule.steps + 1)
         rate = self.schedule.rate * min(progress / 0.05, 1, (1 - progress) / 0.8)
-        for group in self.optimiser.param_groups:
+        for group in (group for each in self.optimisers for group in each.param_groups):
             group["lr"].fill_(rate * group["share"])
         return self._learn(batch)
 
     def _descend(self, batch: Tensors) -> Tensors:
-        self.optimiser.zero_grad()
+        self.models.zero_grad()
         losses = self.lesson(batch)
         torch.stack(list(losses.values())).sum().backward()
         for model in self.models.values():
             nn.utils.clip_grad_norm_(model.parameters(), 5)
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.step()
         return {name: loss.detach() for name, loss in losses.items()}
+
+    def _states(self) -> dict[str, dict[str, Tensor]]:
+        """What the optimisers remember of each weight, by its name."""
+        names = {weight: name for name, weight in self.models.named_parameters()}
+        return {
+            names[weight]: optimiser.state[weight]
+            for optimiser in self.optimisers
+            for group in optimiser.param_groups
+            for weight in group["params"]
+        }
 
     def save(self) -> None:
         tensors = {f"model/{name}": value for name, value in self.models.state_dict().items()}
         if self.is_over:
             tensors = {k: v.half() if v.numel() > LARGE_WEIGHT else v for k, v in tensors.items()}
         else:
-            for name, weight in self.models.named_parameters():
-                tensors |= {f"{k}/{name}": v for k, v in self.optimiser.state[weight].items()}
+            for name, state in self._states().items():
+                tensors |= {f"{kind}/{name}": value for kind, value in state.items()}
         facts = {"version": CHECKPOINT_VERSION, "signature": self.signature, "steps": self.steps}
         self.checkpoint.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(self.checkpoint) as scratch:
@@ -168,15 +183,15 @@ class Training:
                 self.models.load_state_dict(
                     {k: read(f"model/{k}") for k in self.models.state_dict()}
                 )
-                weights = dict(self.models.named_parameters())
+                weights, states = dict(self.models.named_parameters()), self._states()
                 for key in stored.keys():  # noqa: SIM118
                     kind, name = key.split("/")
                     if kind == "step":
-                        self.optimiser.state[weights[name]][kind] = read(key).clone()
+                        states[name][kind] = read(key).clone()
                     elif kind != "model":
                         # The fused optimiser needs its moments laid out in memory like the weight.
                         moment = torch.empty_like(weights[name]).copy_(read(key))
-                        self.optimiser.state[weights[name]][kind] = moment
+                        states[name][kind] = moment
         except SafetensorError as error:
             raise BodysegError(
                 f"cannot resume from {self.checkpoint}: {error}. Delete it to start afresh"
