@@ -61,6 +61,9 @@ def _open(path: Path, kind: str, threads: int) -> Session:
     options.intra_op_num_threads = threads
     # Between runs the cores belong to the chains.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    _share_memory()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.enable_mem_pattern = False  # it would set memory aside for each size of picture
     options.log_severity_level = 4
     onnxruntime.disable_telemetry_events()  # on Windows, or if it was imported before bodyseg
     try:
@@ -80,3 +83,13 @@ def _open(path: Path, kind: str, threads: int) -> Session:
             f"{FORMAT_VERSION}. Upgrade bodyseg, or fit the network again"
         )
     return Session(session)
+
+
+@functools.cache
+def _share_memory() -> None:
+    """The networks take turns, so one arena serves them all."""
+    import onnxruntime as ort
+
+    arena = ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = ort.OrtMemoryInfo("Cpu", arena, 0, ort.OrtMemType.DEFAULT)
+    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({}))
