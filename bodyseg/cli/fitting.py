@@ -72,8 +72,8 @@ def detector(data: Path, out: Path) -> None:
 @click.option(
     "--afresh",
     is_flag=True,
-    help="Start from the published backbones, and not from bodyseg's networks. It needs a GPU, "
-    "or days.",
+    help="Start from the published backbones, and not from bodyseg's networks. On a CPU it "
+    "takes days.",
 )
 def network(data: Path, out: Path, steps: int | None, afresh: bool) -> None:
     """The networks, carried on from the shipped ones. Run it again to resume."""

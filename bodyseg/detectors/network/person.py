@@ -45,7 +45,7 @@ def load_network(
     priors: PathLike | None = None, size: str = "large", threads: int | None = 1
 ) -> Network:
     """The shipped person network of this size, or the one in the `priors` folder."""
-    return Network(open_session(network_file("network", size, priors), "network", 1))
+    return Network(open_session(network_file("network", size, priors), "network", threads))
 
 
 class Look:

@@ -49,7 +49,11 @@ class Block(nn.Module):
 def attend(qkv: Tensor) -> Tensor:
     heads = qkv.reshape(qkv.shape[0], -1, 3, HEADS, WIDTH // HEADS).permute(2, 0, 3, 1, 4)
     queries, keys, values = heads.unbind()
-    return F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
+    if qkv.is_cuda:
+        mixed = F.scaled_dot_product_attention(queries, keys, values)
+    else:  # on a CPU, the gradient of torch's fused form is slow
+        mixed = (queries * (WIDTH // HEADS) ** -0.5 @ keys.transpose(2, 3)).softmax(3) @ values
+    return mixed.transpose(1, 2).flatten(2)
 
 
 class Dino(nn.Module):
