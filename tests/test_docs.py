@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXPERIMENTS = ["paper_classes", "sample_counts", "ablations", "occlusion", "components"]
-EXPERIMENTS += ["viewpoint_estimators", "calibration", "outline", "poses"]
+EXPERIMENTS += ["viewpoint_estimators", "calibration", "outline", "poses", "cut_outs", "questions"]
 
 
 def code_of(page):

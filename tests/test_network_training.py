@@ -4,18 +4,20 @@ import json
 
 import numpy as np
 import pytest
+import skimage.data
 from PIL import Image
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("cv2")
 
 from bodyseg.datasets import VISIBLE, read_people  # noqa: E402
+from bodyseg.detectors.network import load_network  # noqa: E402
 from bodyseg.detectors.network.canvas import CELL, FIRST_JOINT, FIRST_PIXEL  # noqa: E402
 from bodyseg.detectors.network.finder import decode_boxes  # noqa: E402
 from bodyseg.detectors.network.sessions import open_session  # noqa: E402
 from bodyseg.errors import BodysegError  # noqa: E402
 from bodyseg.hints import ANY_CLOTHING  # noqa: E402
-from bodyseg.learning.network import augment, crops, hinting, scenes  # noqa: E402
+from bodyseg.learning.network import augment, crops, fit_network, hinting, scenes  # noqa: E402
 from bodyseg.learning.network.examples import facing_angle, read_example  # noqa: E402
 from bodyseg.learning.network.export import Published, export, load_exported  # noqa: E402
 from bodyseg.learning.network.losses import keypoint_loss  # noqa: E402
@@ -23,7 +25,7 @@ from bodyseg.learning.network.material import BOXED, Material, Snapshot, read_ma
 from bodyseg.learning.network.mobilenet import Conv  # noqa: E402
 from bodyseg.learning.network.models import PersonNetwork  # noqa: E402
 from bodyseg.learning.network.muon import orthogonalised  # noqa: E402
-from bodyseg.learning.network.recipe import Schedule  # noqa: E402
+from bodyseg.learning.network.recipe import CARRY_ON, Schedule  # noqa: E402
 from bodyseg.learning.network.training import Training  # noqa: E402
 from bodyseg.model.labels import Keypoint  # noqa: E402
 from bodyseg.workers import Workers  # noqa: E402
@@ -211,3 +213,29 @@ def test_data_without_masks_is_refused_before_training(folder):
     (folder / "people.jsonl").write_text(json.dumps(person))
     with pytest.raises(BodysegError, match="no train people with masks"):
         read_material(folder, Workers(1))
+
+
+def test_carrying_on_from_a_coco_file_learns_its_masks_and_keeps_the_pose(tmp_path, monkeypatch):
+    """The labels call the whole box the person, and say nothing of joints or garments."""
+    photo, box = skimage.data.astronaut(), (20, 15, 365, 512)
+    Image.fromarray(photo).save(tmp_path / "a.png")
+    person = {"image_id": 1, "category_id": 1, "bbox": [20, 15, 345, 497], "id": 1}
+    labels = {
+        "images": [{"id": 1, "file_name": "a.png", "width": 512, "height": 512}],
+        "categories": [{"id": 1, "name": "person", "keypoints": ["nose"]}],
+        "annotations": [person | {"segmentation": [[20, 15, 365, 15, 365, 512, 20, 512]]}],
+    }
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    monkeypatch.setitem(CARRY_ON, "network", Schedule(4, 1, 5e-4, afresh=False))
+    monkeypatch.setitem(CARRY_ON, "finder", Schedule(1, 1, 1e-5, afresh=False))
+    fit_network(tmp_path / "labels.json", tmp_path / "out")
+    assert len(list((tmp_path / "out").glob("*.onnx"))) == 4
+
+    before, after = (
+        load_network(p).evidence(photo[:, :425], box) for p in (None, tmp_path / "out")
+    )
+    backdrop = np.s_[8:30, 10:30]  # the flag, inside the box
+    assert after.figure[backdrop].mean() > before.figure[backdrop].mean()
+    noses = (np.argwhere(e.keypoints[0] == e.keypoints[0].max())[0] for e in (before, after))
+    assert np.abs(np.subtract(*noses)).max() <= 2
+    assert (after.garments.argmax(0) == before.garments.argmax(0))[before.figure > 0].mean() > 0.8

@@ -16,7 +16,7 @@ from bodyseg.pipeline.plain_finding import find_without_network
 from bodyseg.pipeline.scanning import Scan, scan, smallest_person
 from bodyseg.settings import Settings
 
-LOWEST_SCORE = 0.66
+LOWEST_SCORE = 0.6
 WEAKEST_CHECKED = 0.25  # the finder's score
 SMALLEST_CHECKED = 0.6  # of the smallest size that is looked for
 ALREADY_SEEN_IOU = 0.7

@@ -20,6 +20,7 @@ from bodyseg.errors import BodysegError
 from bodyseg.learning.network.models import PersonNetwork
 from bodyseg.learning.network.training import LARGE_WEIGHT
 
+LARGE_MATRIX = 60_000  # values; larger convolutions are stored in 8 bits
 LOWEST_LOG = -30.0
 
 
@@ -68,7 +69,7 @@ def export(model: nn.Module, size: str, path: Path) -> None:
         )
         quantise(draft)
         graph = onnx.load(draft)
-    halve_weights(graph.graph)
+    pack_weights(graph.graph)
     facts = {"format": kind, "version": str(FORMAT_VERSION), "size": size}
     onnx.helper.set_model_props(graph, facts)
     with atomic_write(path) as scratch:
@@ -88,15 +89,23 @@ def quantise(path: Path) -> None:
             logging.disable(logging.NOTSET)
 
 
-def halve_weights(graph: onnx.GraphProto) -> None:
-    """Store large weights as float16. onnxruntime widens them again as it loads the file."""
+def pack_weights(graph: onnx.GraphProto) -> None:
+    """Store large weights in fewer bits. onnxruntime widens them again as it loads the file."""
     del graph.value_info[:]
-    for weight in graph.initializer:
+    for weight in list(graph.initializer):
         values, name = onnx.numpy_helper.to_array(weight), weight.name
-        if values.dtype == np.float32 and values.size > LARGE_WEIGHT:
-            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            widen = onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
-            graph.node.insert(0, widen)
+        if values.dtype != np.float32 or values.size <= LARGE_WEIGHT:
+            continue
+        packed, stored, widened = values.astype(np.float16), f"{name}.half", name
+        if values.shape[2:] == (1, 1) and values.size > LARGE_MATRIX:
+            scale = np.abs(values).max(axis=1, keepdims=True) / 127 + np.float32(1e-12)
+            packed, stored = np.rint(values / scale).astype(np.int8), f"{name}_quantized"
+            graph.initializer.append(onnx.numpy_helper.from_array(scale, f"{name}_scale"))
+            widened = f"{name}.levels"
+            graph.node.insert(0, onnx.helper.make_node("Mul", [widened, f"{name}_scale"], [name]))
+        weight.CopyFrom(onnx.numpy_helper.from_array(packed, stored))
+        widen = onnx.helper.make_node("Cast", [stored], [widened], to=onnx.TensorProto.FLOAT)
+        graph.node.insert(0, widen)
 
 
 def load_exported(model: nn.Module, path: Path) -> None:
