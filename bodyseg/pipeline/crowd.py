@@ -1,12 +1,14 @@
 """Several people in one photo: who stands in front, and who is hidden by whom."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from bodyseg.detectors.network.boxes import intersections
+from bodyseg.grids import resample, sigmoid
 from bodyseg.images import Photo
 from bodyseg.masks.regions import Region
 from bodyseg.pipeline.observing import Subject
@@ -49,19 +51,20 @@ def segment_together(
         return dataclasses.replace(refined(photo, result, each), depth=int(depths[person]))
 
     first = in_threads(alone, subjects, cores(settings))
-    neighbours, order = _neighbours(first), front_to_back(first)
+    neighbours, order = _neighbours(first), front_to_back(first, subjects)
     depths = np.argsort(order)
     exclusive = make_exclusive(in_threads(among_others, order, cores(settings)))
     return [exclusive[depth] for depth in depths]
 
 
-def front_to_back(results: Sequence[Result]) -> list[int]:
+def front_to_back(results: Sequence[Result], subjects: Sequence[Subject]) -> list[int]:
     """Indices, nearest first. Where nobody overlaps, lower feet are nearer."""
     in_front_of: list[dict[int, float]] = [{} for _ in results]
     against = np.zeros(len(results))
+    whole = functools.cache(lambda person: _whole(results[person], subjects[person]))
     for one, others in enumerate(_neighbours(results)):
         for other in (other for other in others if other > one):
-            odds = odds_in_front(results[one], results[other])
+            odds = odds_in_front(results[one], results[other], whole(one), whole(other))
             near, far = (one, other) if odds > 0 else (other, one)
             in_front_of[near][far] = abs(odds)
             against[far] += abs(odds)
@@ -75,18 +78,27 @@ def front_to_back(results: Sequence[Result]) -> list[int]:
     return order
 
 
-def odds_in_front(one: Result, other: Result) -> float:
+def _whole(result: Result, subject: Subject) -> np.ndarray:
+    """The chance that each pixel of the window would show the person with nothing in front."""
+    maps = result.maps
+    guesses = [
+        sigmoid(resample(odds, maps.mask.shape)) for _, odds in subject.observation.maps("whole")
+    ]
+    return np.max([maps.mask | maps.occluder, *guesses], axis=0) * maps.mask.any()
+
+
+def odds_in_front(one: Result, other: Result, whole: np.ndarray, other_whole: np.ndarray) -> float:
     """The log-odds that `one` is the nearer of two people.
 
     Where both whole bodies lie, one order says that the photo shows `one`, and the other order
     that it shows `other`. Each person's figure probability says how well that fits.
     """
     mine, theirs = one.maps, other.maps
-    both = (mine.mask | mine.occluder) & _seen_from(one, other, theirs.mask | theirs.occluder)
-    if not both.any():
+    both = whole * _seen_from(one, other, other_whole)
+    if both.max() < LEAST_CHANCE:
         return 0.0
-    chances = np.array([mine.probability[both], _seen_from(one, other, theirs.probability)[both]])
-    shows_one, shows_other = np.log(chances + LEAST_CHANCE).sum(axis=1)
+    chances = np.array([mine.probability, _seen_from(one, other, theirs.probability)])
+    shows_one, shows_other = (both * np.log(chances + LEAST_CHANCE)).sum(axis=(1, 2))
     evidence = (shows_one - shows_other) * INDEPENDENT_PIXELS / (np.count_nonzero(mine.mask) + 1)
     drop = (one.box[3] - other.box[3]) / (one.box[3] - one.box[1])
     return float(evidence + FEET_ODDS * np.tanh(10 * drop))

@@ -12,12 +12,13 @@ from bodyseg.hints import Hints
 from bodyseg.images import Photo
 from bodyseg.model.labels import Box
 from bodyseg.pipeline.glancing import Glance, box_around, follow
-from bodyseg.pipeline.plain_finding import find_without_network
+from bodyseg.pipeline.plain_finding import find_without_network, is_pedestrian_crop
 from bodyseg.pipeline.scanning import Scan, scan, smallest_person
 from bodyseg.settings import Settings
 
-LOWEST_SCORE = 0.6
-WEAKEST_CHECKED = 0.25  # the finder's score
+LOWEST_SCORE = 0.7  # the lowest at which no held-out animal or object gives a person
+WEAKEST_CHECKED = LOWEST_SCORE**2  # no check could lift a box that the finder rates lower
+UNPROPOSED = 0.6  # stands in for the finder's score on a box from elsewhere
 SMALLEST_CHECKED = 0.6  # of the smallest size that is looked for
 ALREADY_SEEN_IOU = 0.7
 SAME_PERSON_OVERLAP = 0.5  # of the smaller mask
@@ -86,7 +87,11 @@ def _meant(boxes: np.ndarray, scores: np.ndarray, points: np.ndarray, photo: Pho
 
 def _find(photo: Photo, settings: Settings, only_one: bool) -> list[Found]:
     people: list[Found] = []
+    tried = set()
     for box, proposed in _candidates(photo, settings, people):
+        if box in tried:
+            continue
+        tried.add(box)
         if only_one and any(person.prominence > math.sqrt(_area(box)) for person in people):
             continue
         seen = np.reshape([person.glance.tight_box for person in people], (-1, 4))
@@ -116,9 +121,12 @@ def _candidates(
     usable = (scanned.scores >= WEAKEST_CHECKED) & (sides.max(axis=1) >= least)
     for box, score in zip(scanned.boxes[usable], scanned.scores[usable], strict=True):
         yield tuple(box.tolist()), float(score)
-    yield from _left_over(photo, scanned, people)
-    if not people:
-        yield (0, 0, *photo.size), LOWEST_SCORE
+    known = -1
+    while len(people) > known:  # a patch may hold several people, who come out one at a time
+        known = len(people)
+        yield from _left_over(photo, scanned, people)
+    if not people and is_pedestrian_crop(photo):
+        yield (0, 0, *photo.size), UNPROPOSED
 
 
 def _left_over(photo: Photo, scanned: Scan, people: list[Found]) -> Iterator[tuple[Box, float]]:
@@ -138,7 +146,10 @@ def _left_over(photo: Photo, scanned: Scan, people: list[Found]) -> Iterator[tup
         if np.count_nonzero(own := patches == number) >= LEAST_LEFT_OVER:
             corners = np.array([(columns.start, rows.start), (columns.stop + 1, rows.stop + 1)])
             box = (corners * scanned.cell).clip(0, photo.size)
-            yield tuple(box.ravel().tolist()), 0.5 * float(sigmoid(scanned.anyone[own]).mean())
+            yield (
+                tuple(box.ravel().tolist()),
+                UNPROPOSED * float(sigmoid(scanned.anyone[own]).mean()),
+            )
 
 
 def _same_person(one: Glance, other: Glance) -> bool:

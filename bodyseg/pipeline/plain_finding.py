@@ -14,12 +14,15 @@ from bodyseg.settings import Settings
 
 SEARCH_SIZE = 640  # the photo's longer side, for the part model
 SAMPLING_SIZE = 220
-CROP_ASPECT, CROP_WIDTH = 1.9, 600
+CROP_ASPECTS, CROP_WIDTH = (1.9, 6), 600
 
 
 def is_pedestrian_crop(photo: Photo) -> bool:
     """Whether the picture is so narrow and small that it is probably its own box."""
-    return photo.height >= CROP_ASPECT * photo.width and photo.width <= CROP_WIDTH
+    return (
+        CROP_ASPECTS[0] <= photo.height / photo.width <= CROP_ASPECTS[1]
+        and photo.width <= CROP_WIDTH
+    )
 
 
 def find_without_network(photo: Photo, settings: Settings, seed: int) -> list[tuple[Box, float]]:

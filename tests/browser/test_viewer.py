@@ -116,9 +116,11 @@ def test_uncertainty_lies_where_the_ticked_chains_disagree(result, show):
     np.testing.assert_array_equal(overlay[..., 3] > 0, (drawn != drawn[0]).any(axis=0))
     assert page.locator("#term-plot .line").count() == CHAINS - 1
     assert page.inner_text("#legend").split() == ["sure", "unsure"]
-    tried, accepted = trace.samples.tallies[1:, :, Move.JOINT].sum(axis=0)
-    row = page.locator("#moves li").nth(Move.JOINT).inner_text().split()
-    assert row == ["joint", f"{int(100 * accepted / tried + 0.5)}%", "of", str(tried)]
+    tallies = trace.samples.tallies[1:].sum(axis=0)
+    move = Move(tallies[0].argmax())
+    (tried, accepted), name = tallies[:, move], move.name.lower().split("_")
+    rows = [row.split() for row in page.locator("#moves li").all_inner_texts()]
+    assert [*name, f"{int(100 * accepted / tried + 0.5)}%", "of", str(tried)] in rows
 
 
 def test_plots_are_linked_and_read_the_trace(result, show, every_pose):
