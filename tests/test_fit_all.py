@@ -65,7 +65,5 @@ def test_the_shipped_files_are_those_that_the_manifest_records():
     }
     assert shipped == {name: entry["sha256"] for name, entry in recorded.items()}
     assert recorded["weights.json"]["recipe"]["models"] == {p.name: shipped[p.name] for p in models}
-    for kind, schedule in AFRESH.items():
-        entry = recorded[f"{kind}.onnx"]
-        stated = entry["recipe"] | {"steps": entry["steps"]}
-        assert dataclasses.asdict(schedule).items() <= stated.items()
+    stated = recorded["finder.onnx"]["recipe"] | {"steps": recorded["finder.onnx"]["steps"]}
+    assert dataclasses.asdict(AFRESH["finder"]).items() <= stated.items()

@@ -92,7 +92,7 @@ def network(data: Path, out: Path, steps: int | None, afresh: bool) -> None:
 )
 @click.option("--jobs", type=click.IntRange(1), help="Cores to use; all by default.")
 def all_command(data: Path, out: Path, only: tuple[str, ...], jobs: int | None) -> None:
-    """Every model, from scratch, as the shipped ones were made. Run it again to resume."""
+    """Every model, from scratch. Run it again to resume."""
     with _fitting(data, out):
         from bodyseg.learning.everything import fit_all
 

@@ -27,7 +27,7 @@ AFRESH = {
     "network": Schedule(steps=6000, batch=128, rate=2e-3, afresh=True, muon=True),
     "finder": Schedule(steps=3500, batch=64, rate=2e-3, afresh=True),
 }
-"""What made the shipped networks."""
+"""What `fit all` runs."""
 CARRY_ON = {
     "network": Schedule(steps=400, batch=8, rate=1.5e-4, afresh=False),
     "finder": Schedule(steps=200, batch=4, rate=1e-4, afresh=False),
