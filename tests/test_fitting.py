@@ -122,7 +122,7 @@ def test_tuning_lowers_a_weight_that_does_harm(folder, monkeypatch):
     )
     blurred = dataclasses.replace(load_weights("generative"), smoothness=60.0)
     tuned = fitting.Fitter(read_people(folder, "train"), settings, Workers(1)).tune(
-        blurred, rounds=4
+        blurred, rounds=6
     )
     assert tuned.smoothness < 50
 

@@ -19,15 +19,15 @@ METHODS = {
 }
 # About a point below what was measured, and more where few people or no network make it noisy.
 FLOORS = {
-    "fast": {"figure": 100, "clothing": 100, "pck": 100},
-    "balanced": {"figure": 100, "clothing": 100, "pck": 100},
-    "thorough": {"figure": 100, "clothing": 100, "pck": 100},
-    "no network": {"figure": 100, "clothing": 100, "pck": 100},
-    "paper": {"figure": 100, "clothing": 100},
+    "fast": {"figure": 89.1, "clothing": 74.1, "pck": 86},  # with no cut, 88.9 and 73.2
+    "balanced": {"figure": 87.6, "clothing": 82.4, "pck": 87},
+    "thorough": {"figure": 86.8, "clothing": 75.5, "pck": 88},
+    "no network": {"figure": 84, "clothing": 62, "pck": 79},
+    "paper": {"figure": 55, "clothing": 30},
 }
 FINDING_FLOORS = {
-    "fast": {"everyone": 100, "recall": 100},
-    "balanced": {"everyone": 100, "recall": 100},
+    "fast": {"everyone": 70, "recall": 88},
+    "balanced": {"everyone": 84, "recall": 88},
 }
 
 
