@@ -55,11 +55,12 @@ def test_a_photo_of_the_model_generates_itself(result, ax):
 
 def test_shape_cost_is_lowest_on_the_part(result, ax):
     trace = result.trace
-    panels = panels_of(plot_potentials(trace, ax, part=Part.HEAD))
     parts = PART_OF_CODE[render(trace.best, trace.stage, trace.covered.shape)]
+    largest = Part(np.bincount(parts[parts > 0]).argmax())
+    panels = panels_of(plot_potentials(trace, ax, part=largest))
     cheapest = (panels["shape cost"] == (253, 231, 36)).all(axis=-1)  # viridis's bright end
     assert len(panels) == 7 and cheapest.any()
-    assert (parts[cheapest] == Part.HEAD).all()
+    assert (parts[cheapest] == largest).all()
 
 
 def test_prior_draws_face_the_way_of_their_column(ax):

@@ -101,7 +101,7 @@ def pasted_pairs(people: Sequence[Person]) -> Iterator[tuple[pasting.LabelledPic
     for number, person in enumerate(people):
         others, generator = cutouts[:number] + cutouts[number + 1 :], np.random.default_rng(number)
         subject = pasting.LabelledPicture.read(person)
-        if pasted := pasting.occlude(subject, others, generator, COVER):
+        if others and (pasted := pasting.occlude(subject, others, generator, COVER)):
             yield pasted[0], subject.mask
 
 
@@ -111,7 +111,8 @@ def whole(people: Sequence[Person], segment: Segment) -> None:
     for covered, truth in pasted_pairs(pedestrians):
         result = segment(covered.image, pasting.visible_box(covered, "pennfudan"))
         scores.append([iou(result.whole, truth), iou(result.mask, truth)])
-    print("| whole | {:.1f} |\n| the mask alone | {:.1f} |".format(*np.mean(scores, axis=0)))
+    if scores:  # it takes two pedestrians
+        print("| whole | {:.1f} |\n| the mask alone | {:.1f} |".format(*np.mean(scores, axis=0)))
 
 
 def main() -> None:

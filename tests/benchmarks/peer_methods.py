@@ -14,7 +14,6 @@ import numpy as np
 
 SAM_MODEL = "facebook/sam2.1-hiera-tiny"
 SAM_SIDE = 1024
-DETR_MODEL, DETR_SIDE, DETR_PERSON = "facebook/detr-resnet-50", 800, 1
 IMAGENET = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
 
 
@@ -64,33 +63,12 @@ def load_selfie():
     return lambda image, box: model.process(image).segmentation_mask > 0.5
 
 
-def load_detr_and_sam():
-    import torch
-    from torch.nn.functional import interpolate
-    from transformers import DetrForObjectDetection
-
-    model, sam = DetrForObjectDetection.from_pretrained(DETR_MODEL).eval(), load_sam()
-    mean, spread = torch.tensor(IMAGENET)[..., None, None]
-
-    @torch.inference_mode()
-    def segment(image, box):
-        pixels = (torch.from_numpy(image).permute(2, 0, 1)[None] / 255 - mean) / spread
-        zoom = DETR_SIDE / min(image.shape[:2])
-        found = model(pixel_values=interpolate(pixels, scale_factor=zoom, mode="bilinear"))
-        chances, boxes = found.logits[0].softmax(1)[:, DETR_PERSON], found.pred_boxes[0]
-        best = boxes[(chances * boxes[:, 2:].prod(1).sqrt()).argmax()].numpy()
-        corners = (best[:2] + np.outer([-0.5, 0.5], best[2:])) * image.shape[1::-1]
-        return sam(image, corners.ravel().tolist())
-
-    return segment
-
-
 def load_sam():
     import torch
     from torch.nn.functional import interpolate
     from transformers import Sam2Model
 
-    model = Sam2Model.from_pretrained(SAM_MODEL, use_safetensors=True).eval()
+    model = Sam2Model.from_pretrained(SAM_MODEL, use_safetensors=True, use_kernels=False).eval()
     mean, spread = torch.tensor(IMAGENET)[..., None, None]
 
     # Sam2Processor would do the same, but needs torchvision.
@@ -112,7 +90,7 @@ def load_sam():
 
 
 def load(method):
-    peers = {"GrabCut": load_grabcut, "SAM": load_sam, "DETR+SAM": load_detr_and_sam}
+    peers = {"GrabCut": load_grabcut, "SAM": load_sam}
     peers |= {"MediaPipe Pose": load_mediapipe, "MediaPipe Selfie": load_selfie}
     if method in peers:
         return peers[method]()
