@@ -23,8 +23,8 @@ _GOLDEN = (5**0.5 - 1) / 2
 class Noise(NamedTuple):
     """Standard deviations in log-odds, and the field's scales. Set on held-out train people."""
 
-    overall: float = 0.75  # of one shift for the whole person
-    field: float = 0.85
+    overall: float = 1.5  # of one shift for the whole person
+    field: float = 1.0
     tail: float = 0.3  # of the log of the field's strength, from one draw to the next
     classes: float = 1.4
     scene: float = 0.5  # the weight of the draw's own body, against the samples' mean
