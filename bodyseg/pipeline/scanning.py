@@ -46,6 +46,11 @@ def scan(photo: Photo, settings: Settings) -> Scan:
     whole = _window((0, 0, *photo.size), zoom)
     first = finder.propose(photo.picture(whole))
     found = [(_in_photo(first.boxes, whole), first.scores)]
+    if not first.anyone.size:  # a finder of format 1, which sees close-ups only from farther off
+        for shrink in (1.5, 2.3):
+            far = _window((0, 0, *photo.size), zoom / shrink)
+            boxes, scores, _ = finder.propose(photo.picture(far))
+            found.append((_in_photo(boxes, far), scores))
     closer = CLEAR_SIZE / smallest_person(photo, settings) / zoom
     if closer > WORTH_A_CLOSER_LOOK:
         # The small finder's time grows no faster than the area, and DINOv2's does.

@@ -9,6 +9,7 @@ from bodyseg.detectors.network.canvas import FINDER_STRIDE, padding
 from bodyseg.detectors.network.sessions import Session, network_file, open_session
 
 WEAKEST_PROPOSAL = 0.1
+FORMAT_1_GAIN = 1.125  # such a finder was trained to give lower scores
 NARROWEST = 192  # pixels; a thinner picture is padded, as those in training were
 MULTIPLE = {"large": 16, "small": 32}  # of the sides that each size takes
 
@@ -29,6 +30,8 @@ class Finder(NamedTuple):
         placed[: size[1], : size[0]] = picture
         outputs = self.session.run(picture=placed)
         boxes, scores = decode_boxes(outputs["peaks"], outputs["reach"])
+        if "anyone" not in outputs:
+            scores = np.minimum(FORMAT_1_GAIN * scores, 1)
         boxes = boxes.clip(0, np.tile(size, 2))
         inside = (boxes[:, 2:] - boxes[:, :2]).min(1) >= 2
         columns, rows = -(-size // FINDER_STRIDE)
