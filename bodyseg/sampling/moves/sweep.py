@@ -67,25 +67,38 @@ _CYCLE = _cycle()
 
 
 @inner_kernel
-def _score(inner: np.ndarray, offsets: np.ndarray, stage: Stage, guides: Guides) -> float:
-    """The surrogate's log-density. Leaves the keypoints' offsets from their mean in `offsets`."""
+def _log_prior(inner: np.ndarray, offsets: np.ndarray, guides: Guides) -> float:
+    """The surrogate less its maps. Leaves the keypoints' offsets from their mean in `offsets`."""
     split, view, component = guides.split, int(inner[_VIEW]), int(inner[_COMPONENT])
     mean, precision = split.mean[view, component], split.precision[view, component]
     score = split.log_weight[view, component] + guides.marks.viewpoint[view]
     shrink = math.exp(-inner[_LOG_SCALE])
-    for index in range(MARKED):
+    # Loops of a constant length this short would be unrolled, and not vectorised.
+    for index in range(len(mean)):
         offsets[index] = inner[index] * shrink - mean[index]
-    for row in range(MARKED):
+    for row in range(len(mean)):
         pull = 0.0
-        for column in range(MARKED):
+        for column in range(len(mean)):
             pull += precision[row, column] * offsets[column]
         score -= 0.5 * offsets[row] * pull
-    for keypoint in range(KEYPOINTS):
-        x, y = inner[2 * keypoint], inner[2 * keypoint + 1]
-        score += heat_at(guides.marks, stage, keypoint, x, y)
-        twin = 2 * MIRRORED_KEYPOINT[keypoint]
-        score += 0.5 * apartness(guides.marks, keypoint, x - inner[twin], y - inner[twin + 1])
     return score - (MARKED - 2) * inner[_LOG_SCALE]
+
+
+@inner_kernel
+def _rise_on_maps(old: np.ndarray, new: np.ndarray, stage: Stage, guides: Guides) -> float:
+    """The change in the rest of the surrogate. Most keypoints stay put, and cost no look-up."""
+    rise = 0.0
+    for keypoint in range(KEYPOINTS):
+        at, twin = 2 * keypoint, 2 * MIRRORED_KEYPOINT[keypoint]
+        moved = old[at] != new[at] or old[at + 1] != new[at + 1]
+        for sign in (-1, 1):
+            inner = new if sign > 0 else old
+            x, y = inner[at], inner[at + 1]
+            apart = apartness(guides.marks, keypoint, x - inner[twin], y - inner[twin + 1])
+            rise += sign * 0.5 * apart
+            if moved:
+                rise += sign * heat_at(guides.marks, stage, keypoint, x, y)
+    return rise
 
 
 @inner_kernel
@@ -96,11 +109,14 @@ def _jump(
     stage: Stage,
     guides: Guides,
     stream: np.ndarray,
-) -> float:
-    """One whole inner step, at the cost of two rows of the precision. Returns the score's rise."""
+) -> tuple[float, float]:
+    """One whole inner step, at the cost of two rows of the precision.
+
+    Returns the rise of `_log_prior`, and that of the whole surrogate.
+    """
     precision = guides.split.precision[int(inner[_VIEW]), int(inner[_COMPONENT])]
     at, scale, pull_x, pull_y = 2 * keypoint, math.exp(inner[_LOG_SCALE]), 0.0, 0.0
-    for column in range(MARKED):
+    for column in range(len(precision)):
         pull_x += precision[at, column] * offsets[column]
         pull_y += precision[at + 1, column] * offsets[column]
     xx, xy, yy = precision[at, at], precision[at, at + 1], precision[at + 1, at + 1]
@@ -117,22 +133,23 @@ def _jump(
         new_y = mean_y + down
 
     peak = (1 - map_chance) * math.sqrt(determinant) / (2 * math.pi * scale * scale)
-    rise, odds, twin = 0.0, 1.0, 2 * MIRRORED_KEYPOINT[keypoint]
+    prior_rise, rise, odds, twin = 0.0, 0.0, 1.0, 2 * MIRRORED_KEYPOINT[keypoint]
     for sign in (-1, 1):
         x, y = (new_x, new_y) if sign > 0 else (inner[at], inner[at + 1])
         dx, dy = (x - mean_x) / scale, (y - mean_y) / scale
         log_prior = -0.5 * (xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy)
+        prior_rise += sign * log_prior
         rise += sign * (log_prior + heat_at(guides.marks, stage, keypoint, x, y))
         rise += sign * apartness(guides.marks, keypoint, x - inner[twin], y - inner[twin + 1])
         density = peak * math.exp(max(log_prior, -300.0))
         density += map_chance * spot_density(guides.spots, stage, keypoint, x, y)
         odds = odds / density if sign > 0 else density
     if not accept(rise + math.log(odds), stream):
-        return 0.0
+        return 0.0, 0.0
     offsets[at] += (new_x - inner[at]) / scale
     offsets[at + 1] += (new_y - inner[at + 1]) / scale
     inner[at], inner[at + 1] = new_x, new_y
-    return rise
+    return prior_rise, rise
 
 
 @inner_kernel
@@ -210,23 +227,25 @@ def sweep(
         inner[index] = state[KEYPOINT_ENTRIES[index]]
     inner[_LOG_SCALE] = old_log_scale = state[Field.LOG_SCALE.value]
     inner[_VIEW], inner[_COMPONENT] = old_view, old_component
-    first = score = _score(inner, offsets, stage, guides)
+    log_prior, risen = _log_prior(inner, offsets, guides), 0.0
     entry, way = choose(stream, len(_CYCLE)), 1 if uniform(stream) < 0.5 else len(_CYCLE) - 1
     for _ in range(int(min(updates + 1, len(_CYCLE)))):
         entry = (entry + way) % len(_CYCLE)
         update, subject = _CYCLE[entry, 0], _CYCLE[entry, 1]
         if update == Update.JUMP.value:
             if not guides.marks.held[subject]:
-                score += _jump(inner, offsets, subject, stage, guides, stream)
+                rises = _jump(inner, offsets, subject, stage, guides, stream)
+                log_prior, risen = log_prior + rises[0], risen + rises[1]
             continue
         copy_values(inner, trial)
         log_factor = _edit(trial, update, subject, stage, guides, stream)
-        trial_score = _score(trial, trial_offsets, stage, guides)
-        if accept(trial_score - score + log_factor, stream):
+        trial_prior = _log_prior(trial, trial_offsets, guides)
+        rise = trial_prior - log_prior + _rise_on_maps(inner, trial, stage, guides)
+        if accept(rise + log_factor, stream):
             copy_values(trial[: len(inner)], inner)
             copy_values(trial_offsets[:MARKED], offsets)
-            score = trial_score
-    if score == first:
+            log_prior, risen = trial_prior, risen + rise
+    if risen == 0:
         return -math.inf  # nothing moved, so there is nothing to render
 
     read_details(split, prior, state, scratch, details)
@@ -244,4 +263,4 @@ def sweep(
         log_jacobian += prior.log_weight[old_view, old_component]
     if not write_details(split, prior, state, scratch, details):
         return -math.inf
-    return first - score + log_jacobian
+    return log_jacobian - risen
