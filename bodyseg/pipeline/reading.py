@@ -45,7 +45,7 @@ def read_out(posterior: Posterior, trace: Trace, readout: Readout | None = None)
     return Result(
         size=trace.origin.photo_size,
         box=trace.origin.box,
-        maps=WindowMaps(window, observation.picture, **labels._asdict()),
+        maps=WindowMaps(window, observation.picture, **vars(labels)),
         keypoints=pose.keypoints,
         keypoint_samples=pose.samples,
         viewpoint_probabilities=viewpoint_probabilities(
@@ -66,7 +66,8 @@ def _cut_best_scene(
     codes = Cutter(posterior.observation, shape).cut(render(scene, posterior.stage, shape))
     mask = (CLOTHING_OF_CODE[codes] > 0) & ~covered
     clothing = np.where(mask, CLOTHING_OF_CODE[codes], averaged.clothing)
-    return averaged._replace(
+    return dataclasses.replace(
+        averaged,
         mask=mask,
         clothing=clothing,
         garments=usual_garments(clothing, skirt=False),

@@ -42,21 +42,21 @@ def best_two(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return best, second, top - next_best
 
 
-def cut_labels(
-    figure: np.ndarray, classes: np.ndarray, best: np.ndarray, links: np.ndarray, sharpness: float
+def cut_classes(
+    mask: np.ndarray, classes: np.ndarray, best: np.ndarray, links: np.ndarray, sharpness: float
 ) -> np.ndarray:
-    """0 for background, and otherwise 1 more than the row of `classes`.
+    """Each pixel's row of `classes`: by a cut inside the mask, and outside it the best.
 
     Parameters
     ----------
-    figure : (H, W) log-odds of the person.
     classes, best : (n, H, W) scores given the person, and the row of the highest.
     links : see `multilabel_cut`.
     sharpness : the scale of the classes' costs.
     """
-    costs = np.empty((len(classes) + 1, *figure.shape), np.float32)
-    _fill_costs(np.array(figure, np.float32), np.array(classes), float(sharpness), costs)
-    return multilabel_cut(costs, links, (best + 1) * (figure > 0), cycles=1)
+    costs = np.empty((len(classes) + 1, *mask.shape), np.float32)
+    _fill_costs(np.array(mask), np.array(classes), float(sharpness), costs)
+    labels = multilabel_cut(costs, links, (best + 1) * mask, cycles=1)
+    return np.where(mask, labels - 1, best)
 
 
 def cut_figure(figure: np.ndarray, links: np.ndarray) -> np.ndarray:
@@ -70,14 +70,12 @@ def cut_figure(figure: np.ndarray, links: np.ndarray) -> np.ndarray:
 
 
 @lean_kernel
-def _fill_costs(
-    figure: np.ndarray, classes: np.ndarray, sharpness: float, costs: np.ndarray
-) -> None:
-    """Background costs the figure's log-odds, and a class its shortfall from the best class."""
+def _fill_costs(mask: np.ndarray, classes: np.ndarray, sharpness: float, costs: np.ndarray) -> None:
+    """Label 0 is for all that is outside the mask. A class costs its shortfall from the best."""
     count, height, width = classes.shape
     never, gain = np.float32(np.inf), np.float32(sharpness)
     for y in range(height):
-        odds, top = figure[y], costs[0, y]
+        inside, top = mask[y], costs[0, y]
         for x in range(width):
             top[x] = -never
         for label in range(count):
@@ -86,7 +84,7 @@ def _fill_costs(
         for label in range(count):
             for x in range(width):
                 shortfall = top[x] - classes[label, y, x]
-                possible = (shortfall < RULED_OUT) & (odds[x] > -RULED_OUT)
+                possible = (shortfall < RULED_OUT) & inside[x]
                 costs[label + 1, y, x] = gain * shortfall if possible else never
         for x in range(width):
-            top[x] = odds[x] if odds[x] < RULED_OUT else never
+            top[x] = never if inside[x] else 0

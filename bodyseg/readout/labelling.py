@@ -1,9 +1,12 @@
-"""The final cut: from the samples' soft maps to a label for every pixel of the picture."""
+"""The final cuts: from the samples' soft maps to a label for every pixel of the picture."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.later import Patient, later_together
+from bodyseg.core.threads import one_blas_thread
 from bodyseg.cut import contrast_weights
 from bodyseg.grids import Shape, argmax, resample, sigmoid, softmax
 from bodyseg.hints import ANY_CLOTHING
@@ -12,7 +15,7 @@ from bodyseg.likelihood.observation import Observation
 from bodyseg.likelihood.weights import Weights
 from bodyseg.model.labels import Limb
 from bodyseg.readout import outfits
-from bodyseg.readout.cutting import best_two, cut_labels, doubtful_area
+from bodyseg.readout.cutting import best_two, cut_classes, cut_figure, doubtful_area
 from bodyseg.readout.linear import Features, Readout, class_biases
 from bodyseg.readout.local_colours import CELLS, colour_evidence
 from bodyseg.readout.parts import CAN_WEAR, IN_LIMB, with_sides
@@ -27,67 +30,88 @@ HIDDEN_ABOVE = -0.4  # in log-odds: an IoU is best served a little below even od
 _ONE = np.ones((1, 1), np.float32)
 
 
-class Labels(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Labels(Patient):
     """Maps of the picture, as `WindowMaps` describes them."""
 
     mask: np.ndarray
     probability: np.ndarray
+    occluder: np.ndarray
     clothing: np.ndarray
     parts: np.ndarray
-    occluder: np.ndarray
     garments: np.ndarray
     rival: np.ndarray
     lead: np.ndarray
 
 
-class _Scores(NamedTuple):
-    figure: np.ndarray  # log-odds of the person
-    colour: np.ndarray  # the log-ratio of the pixel's colour alone
-    classes: np.ndarray  # (7, H, W) given the person
-    leads: np.ndarray  # see `outfit_leads`; at any size
-    worn: np.ndarray  # see `worn_outfits`
+class _Guess(NamedTuple):
+    """What the scores of the classes are made from. All but `colours` is at half the size."""
+
+    colours: np.ndarray  # palette indices
+    by_class: np.ndarray  # (7, colours) each colour's log-probability in each class
+    figure: np.ndarray  # the probability of the person
+    scores: np.ndarray  # (7, h, w) of each class, given the person
+    chances: np.ndarray  # the same as probabilities
+    features: Features  # all that those were made from
+    readout: str  # which of the read-outs comes next
 
 
 def label_pixels(
     observation: Observation, drawn: Silhouettes, weights: Weights, readout: Readout
 ) -> Labels:
-    shape, scores = observation.shape, _scores(observation, drawn, readout)
-    figure = scores.figure
+    """The figure is cut at once, and the classes inside it when one of their maps is read."""
+    shape, (figure, colour, guess) = observation.shape, _figure(observation, drawn, readout)
     # Smoothing averages out the noise in colour, so the cut can trust it more than one pixel can.
-    for_cut = figure + weights.cut_colour * scores.colour
-    for _, odds in observation.maps("bag"):
-        np.maximum(for_cut, resample(odds, shape), out=for_cut)
+    for_cut = figure + weights.cut_colour * colour
+    bags = [resample(odds, shape) for _, odds in observation.maps("bag")]
+    for bag in bags:
+        np.maximum(for_cut, bag, out=for_cut)
     if observation.covered is not None:
         for_cut[observation.covered] = -CERTAIN
     pins, hinted = Pins.of(observation.hints, shape) if observation.hints else None, for_cut
     if pins:
         hinted = for_cut.copy()
-        follow_pins(pins, lambda: observation.lab, observation.size, hinted, scores.classes)
+        follow_pins(pins, lambda: observation.lab, observation.size, figure=hinted)
         pins.fix_figure(hinted)
-    mask, codes, rival, lead = _cut(observation, hinted, scores, pins, weights)
+    mask, links = np.zeros(shape, bool), None
+    if inside := doubtful_area(hinted):
+        links = contrast_weights(observation.lab[inside], weights.smoothness)
+        mask[inside] = cut_figure(hinted[inside], links)
 
     features = {"score": figure, "cut": resample(mask, shape, 3.0), "bias": _ONE}
     odds = readout("probability", features, shape)
+    for bag in bags:
+        np.maximum(odds, bag, out=odds, where=bag > 0)
     if observation.covered is not None:
         odds[observation.covered] = -CERTAIN
-    for _, bag in observation.maps("bag"):
-        np.maximum(odds, resample(bag, shape), out=odds, where=codes == outfits.BAG)
     probability = sigmoid(odds + (hinted - for_cut) if pins else odds)
-
-    limbs = _limbs(observation, drawn, codes % 8, readout)
-    if (codes == outfits.DRESS).any():
-        outfits.split_at_waist(codes, limbs, drawn.keypoints)
-    outfits.bare_torso(codes, limbs, drawn.keypoints)
-    if pins:  # both give way to hints
-        worn = pins.labels % ANY_CLOTHING != 0
-        codes[pins.where(worn)] = outfits.as_hinted(codes[pins.where(worn)], pins.labels[worn])
     occluder = _hidden(observation, drawn, probability, readout) & ~mask
-    parts = with_sides(limbs, drawn.parts)
-    return Labels(mask, probability, codes % 8, parts, occluder, codes // 8, rival, lead)
+
+    @one_blas_thread
+    def classes() -> tuple[np.ndarray, ...]:
+        outfit, scores = _outfit_scores(observation, drawn, guess, pins, readout)
+        best, second, lead = best_two(scores)
+        if links is not None:
+            cut = cut_classes(
+                mask[inside], scores[inside], best[inside], links, weights.class_sharpness
+            )
+            moved = cut != best[inside]
+            second[inside][moved], lead[inside][moved] = best[inside][moved], 0
+            best[inside] = cut
+        codes, parts = _with_parts(observation, drawn, outfit.take(best), pins, readout)
+        return codes % 8, parts, codes // 8, outfit.take(second), lead
+
+    rest = classes() if readout.watch else later_together(classes, 5)
+    return Labels(mask, probability, occluder, *rest)
 
 
-def _scores(observation: Observation, drawn: Silhouettes, readout: Readout) -> _Scores:
-    """Shapes and detectors give a first guess; the picture's colours under it give the next."""
+def _figure(
+    observation: Observation, drawn: Silhouettes, readout: Readout
+) -> tuple[np.ndarray, np.ndarray, _Guess]:
+    """The log-odds of the person, and the log-ratio of each pixel's colour alone.
+
+    Shapes and detectors give a first guess; the picture's colours under it give the next.
+    """
     shape, body = observation.shape, drawn.body
     figure_features: Features = {
         "shape": _log_odds(resample(body, body.shape, 1.5)),
@@ -109,55 +133,71 @@ def _scores(observation: Observation, drawn: Silhouettes, readout: Readout) -> _
     colours = palette_indices(observation.lab, observation.palette)
     last = 1 if observation.is_guided else 2
     for turn in range(1, last + 1):
-        rough, chances = classes, (sigmoid(figure), softmax(classes))
-        by_class, ratios = colour_evidence(colours, *chances, observation.size / CELLS)
+        shown, chances = sigmoid(figure), softmax(classes)
+        by_class, ratios = colour_evidence(colours, shown, chances, observation.size / CELLS)
         figure_features |= {"colour": ratios[0], "local colour": ratios[1]}
-        class_features["colour"] = by_class
         figure = readout(f"figure {turn}", figure_features, shape if turn == last else half)
-        classes = readout(f"clothing {turn}", class_features, shape if turn == last else half)
+        guess = _Guess(
+            colours, by_class, shown, classes, chances, class_features, f"clothing {turn}"
+        )
+        if turn < last:
+            classes = _class_scores(guess, half, readout)
+    return figure, ratios[0], guess
 
-    carried = [sigmoid(resample(odds, half)) for _, odds in observation.maps("bag")]
-    shown = np.max([chances[0], *carried], axis=0)
-    garments = outfits.garment_scores(observation, colours, shown, chances[1], readout)
+
+def _class_scores(guess: _Guess, shape: Shape, readout: Readout) -> np.ndarray:
+    colour = guess.by_class.take(guess.colours, axis=1)
+    return readout(guess.readout, guess.features | {"colour": colour}, shape)
+
+
+def _outfit_scores(
+    observation: Observation,
+    drawn: Silhouettes,
+    guess: _Guess,
+    pins: Pins | None,
+    readout: Readout,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The codes of the outfits that the person may wear, and a map of scores for each."""
+    classes = _class_scores(guess, observation.shape, readout)
+    carried = [sigmoid(resample(odds, guess.figure.shape)) for _, odds in observation.maps("bag")]
+    shown = np.max([guess.figure, *carried], axis=0)
+    garments = outfits.garment_scores(observation, guess.colours, shown, guess.chances, readout)
     if garments is None:
         leads = outfits.usual_leads(drawn.skirt)
-        return _Scores(figure, ratios[0], classes, leads, leads.ravel() == 0)
-    leads = outfits.outfit_leads(garments)
-    worn = outfits.worn_outfits(rough, GARMENT_SHARPNESS * leads, shown, colours[::2, ::2])
-    return _Scores(figure, ratios[0], classes, GARMENT_SHARPNESS * leads, worn)
-
-
-def _cut(
-    observation: Observation,
-    figure: np.ndarray,
-    scores: _Scores,
-    pins: Pins | None,
-    weights: Weights,
-) -> tuple[np.ndarray, ...]:
-    """The mask, each pixel's outfit code, its second-best code, and the lead over that."""
-    worn = scores.worn
+        worn = leads.ravel() == 0
+    else:
+        leads = GARMENT_SHARPNESS * outfits.outfit_leads(garments)
+        worn = outfits.worn_outfits(guess.scores, leads, shown, guess.colours[::2, ::2])
     if pins:
+        follow_pins(pins, lambda: observation.lab, observation.size, classes=classes)
         asked_for = np.isin(outfits.CLOTHING_OF_OUTFIT[outfits.OUTFITS], pins.labels)
-        worn = worn | (asked_for & (outfits.OUTFITS != outfits.BAG))
+        worn |= asked_for & (outfits.OUTFITS != outfits.BAG)
     codes = outfits.OUTFITS[worn]
-    classes = outfits.clothing_scores(scores.classes, codes)
-    for row, lead in zip(classes, scores.leads[worn], strict=True):
+    scores = outfits.clothing_scores(classes, codes)
+    for row, lead in zip(scores, leads[worn], strict=True):
         if lead.any():
             row += resample(lead, observation.shape)
     if pins:
-        pins.fix_classes(classes, outfits.allowed_by_hints(codes))
-    best, second, lead = best_two(classes)
-    mask, inside = np.zeros(figure.shape, bool), doubtful_area(figure)
-    if inside:
-        links = contrast_weights(observation.lab[inside], weights.smoothness)
-        labels = cut_labels(
-            figure[inside], classes[inside], best[inside], links, weights.class_sharpness
-        )
-        mask[inside] = labels > 0
-        moved = mask[inside] & (labels - 1 != best[inside])
-        second[inside][moved], lead[inside][moved] = best[inside][moved], 0
-        best[inside][moved] = labels[moved] - 1
-    return mask, codes.take(best), codes.take(second), lead
+        pins.fix_classes(scores, outfits.allowed_by_hints(codes))
+    return codes, scores
+
+
+def _with_parts(
+    observation: Observation,
+    drawn: Silhouettes,
+    codes: np.ndarray,
+    pins: Pins | None,
+    readout: Readout,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The outfit codes, brought into line with the limbs, and each pixel's `Part`."""
+    limbs = _limbs(observation, drawn, codes % 8, readout)
+    if (codes == outfits.DRESS).any():
+        outfits.split_at_waist(codes, limbs, drawn.keypoints)
+    outfits.bare_torso(codes, limbs, drawn.keypoints)
+    if pins:  # both give way to hints
+        worn = pins.labels % ANY_CLOTHING != 0
+        codes[pins.where(worn)] = outfits.as_hinted(codes[pins.where(worn)], pins.labels[worn])
+    return codes, with_sides(limbs, drawn.parts)
 
 
 def _limbs(

@@ -26,9 +26,9 @@ def colour_evidence(
 
     Returns
     -------
-    by_class : (7, H, W) the colour's log-probability in each class.
-    ratios : (2, H, W) its log-ratio of person to nearby surroundings, with the person's colours
-        taken by class and taken nearby.
+    by_class : (7, colours) each colour's log-probability in each class.
+    ratios : (2, H, W) each pixel's log-ratio of person to nearby surroundings, with the
+        person's colours taken by class and taken nearby.
     """
     height, width = colours.shape
     cells = (max(round(height / cell), 2), max(round(width / cell), 2))
@@ -43,7 +43,7 @@ def colour_evidence(
     local = _smoothed(local.transpose(1, 2, 3, 0), overall[:, None, None, None]).copy()
     ratios = np.empty((2, height, width), np.float32)
     _ratios(colours, classes, by_class, local, ratios)
-    return np.log(by_class).take(colours, axis=1), np.log(ratios, out=ratios)
+    return np.log(by_class), np.log(ratios, out=ratios)
 
 
 def _smoothed(counts: np.ndarray, overall: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def follow_pins(
     pins: Pins,
     lab: Callable[[], np.ndarray],
     size: float,
-    figure: np.ndarray,
+    figure: np.ndarray | None = None,
     classes: np.ndarray | None = None,
 ) -> None:
     """Add to the scores what each hint says about the pixels that are joined to it in colour.
@@ -59,8 +59,10 @@ def follow_pins(
     `lab` gives the picture's colours, and is called only if some pixel lacked something.
     """
     on = pins.labels != Clothing.BACKGROUND
-    odds = figure[pins.y, pins.x]
-    wanted = [(figure, 1, on, odds), (figure, -1, ~on, -odds)]
+    wanted = []
+    if figure is not None:
+        odds = figure[pins.y, pins.x]
+        wanted += [(figure, 1, on, odds), (figure, -1, ~on, -odds)]
     if classes is not None:
         scores = classes[:, pins.y, pins.x]
         for label in np.unique(pins.labels[on & (pins.labels != ANY_CLOTHING)]):
@@ -68,7 +70,7 @@ def follow_pins(
             wanted.append((classes[label - 1], 1, pins.labels == label, lead))
     fading = functools.cache(lambda: _fading(lab(), size))
     for target, sign, chosen, lead in wanted:
-        word = np.zeros(figure.shape, np.float32)
+        word = np.zeros(target.shape, np.float32)
         word[pins.where(chosen)] = (MARGIN - lead[chosen]).clip(0, 20)
         if word.any():
             _carry(word, fading())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bodyseg.core.later import Patient
 from bodyseg.grids import resample
 from bodyseg.images import Window
 from bodyseg.model.labels import Clothing, Garment
@@ -13,8 +14,10 @@ HAIR_REACH = 0.04  # how far hair strays from the outline, as a share of the hea
 
 
 @dataclass(frozen=True, eq=False)
-class WindowMaps:
+class WindowMaps(Patient):
     """One person's maps at the working resolution, each (window.height, window.width).
+
+    The maps of classes may be made only when one of them is first read.
 
     Attributes
     ----------

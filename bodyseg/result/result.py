@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from bodyseg.core.later import later
 from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
 from bodyseg.hints import ANY_CLOTHING, NO_HINTS, Hints
@@ -93,8 +94,10 @@ class Result:
 
     def __post_init__(self) -> None:
         if self.trace is not None:  # so that the viewer can show the result beside the samples
-            maps = (getattr(self.maps, name) for name in Answer._fields[:4])
-            answer = Answer(*maps, self.keypoints, self.outline, self.taken)  # type: ignore[call-arg]
+            maps, rest = self.maps, (self.keypoints, self.outline, self.taken)
+            answer = later(
+                lambda: Answer(maps.mask, maps.probability, maps.clothing, maps.parts, *rest)
+            )
             object.__setattr__(self, "trace", dataclasses.replace(self.trace, answer=answer))
 
     @functools.cached_property

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bodyseg.core.later import Patient
 from bodyseg.core.storage import PathLike, load_arrays, save_arrays
 from bodyseg.errors import BodysegError
 from bodyseg.hints import NO_HINTS, Hints
@@ -47,7 +48,7 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trace:
+class Trace(Patient):
     """A run of the sampler. It holds the person's window of the photo, and no other pixels.
 
     Attributes
