@@ -12,6 +12,7 @@ from skimage import data as samples
 
 from bodyseg import BodysegError
 from bodyseg.images import PHOTO_SUFFIXES, Window, open_photo, upright_size
+from bodyseg.images.shrinking import resized
 
 pillow_heif.register_heif_opener()
 
@@ -342,3 +343,16 @@ def test_a_picture_from_the_pyramid_matches_direct_resampling(window):
     large = Image.fromarray(samples.astronaut()[:511, :509])
     direct = np.array(large.resize(window[4:], Image.Resampling.BILINEAR, window[:4]))
     assert np.abs(open_photo(large).picture(window).astype(int) - direct).mean() < 1.5
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_resizing_and_halving_agree_with_pillow(seed):
+    generator = np.random.default_rng(seed)
+    height, width, *size = generator.integers(1, 90, 4).tolist()
+    image = Image.fromarray(generator.integers(0, 256, (height, width, 3), np.uint8))
+    box = tuple(generator.uniform((0, 0, 0.6, 0.6), (0.4, 0.4, 1, 1)) * (2 * image.size))
+    photo = open_photo(image)
+    assert np.array_equal(photo.halved(1)[..., :3], image.reduce(2))
+    expected = np.asarray(image.resize(size, Image.Resampling.BILINEAR, box), int)
+    for source in (photo.halved(0), np.asarray(image)):
+        assert np.abs(resized(source, size, box) - expected).max() <= 1

@@ -153,7 +153,7 @@ def test_the_matte_finds_stray_hair_and_takes_the_green_out_of_it():
     soft = (alpha > 0.1) & (alpha < 0.9)
     assert soft.sum() > 2000
     assert np.abs(colours[soft] - brown).mean() < 8
-    assert np.abs(np.asarray(photo.halved(0))[soft] - brown).mean() > 30
+    assert np.abs(photo.halved(0)[soft, :3] - brown).mean() > 30
 
 
 def test_the_matte_leaves_a_busy_backdrop_out():

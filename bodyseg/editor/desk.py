@@ -19,6 +19,7 @@ from bodyseg.errors import BodysegError
 from bodyseg.exports import cut_out
 from bodyseg.hints import Hints, checked_hints
 from bodyseg.images import Photo, open_photo
+from bodyseg.images.bands import as_image
 from bodyseg.pipeline import segment_with
 from bodyseg.pipeline.api import MOST_BOXES
 from bodyseg.result import Result
@@ -206,7 +207,7 @@ def _quick(settings: Settings) -> Settings:
 
 
 def _within(photo: Photo, side: int) -> Image.Image:
-    return photo.halved(((max(photo.size) - 1) // side).bit_length())
+    return as_image(photo.halved(0)).reduce(1 << ((max(photo.size) - 1) // side).bit_length())
 
 
 @functools.lru_cache(4096)

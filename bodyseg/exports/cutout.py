@@ -7,8 +7,9 @@ from PIL import Image
 
 from bodyseg.errors import BodysegError
 from bodyseg.images import ImageLike, Photo, open_photo
+from bodyseg.images.bands import row_bands
 from bodyseg.masks.matting import find_seam, matte
-from bodyseg.masks.pixels import as_words, pixels_of, row_bands
+from bodyseg.masks.pixels import as_words, pixels_of
 from bodyseg.masks.regions import Region
 from bodyseg.model.classes import Classes, class_members
 from bodyseg.result import Result
@@ -31,7 +32,12 @@ def cut_out(
     classes : keep only these garments, clothing classes, limbs or parts, by their lower-case
         names, as in ["top", "dress"] or "top,dress".
     """
-    photo, people = open_photo(photo), [results] if isinstance(results, Result) else list(results)
+    people = [results] if isinstance(results, Result) else list(results)
+    return Image.fromarray(cut_out_pixels(open_photo(photo), people, classes))
+
+
+def cut_out_pixels(photo: Photo, people: Sequence[Result], classes: Classes | None) -> np.ndarray:
+    """`cut_out`, as an (H, W, 4) array."""
     check_sizes(photo, people)
     if classes is None:
         regions = [result.region for result in people]
@@ -48,7 +54,7 @@ def cut_out(
     for result, region in zip(people, regions, strict=True):
         if result.hints:
             _obey(canvas, photo, result, region, everyone)
-    return Image.fromarray(canvas)
+    return canvas
 
 
 def check_sizes(photo: Photo, results: Sequence[Result]) -> None:
@@ -70,15 +76,18 @@ def _lay(
     mine, (width, height) = seam.region | (seam.zone - together), together.size
     target = canvas[window.y0 : window.y1, window.x0 : window.x1]
     # The first person is matted on the canvas itself, which spares a copy of a large photo.
-    pixels = pixels_of(photo.halved(0), window[:4], target if first else None)
+    pixels = target if first else np.empty_like(target)
+    pixels[:] = photo.halved(0)[window.y0 : window.y1, window.x0 : window.x1]
     picture, left = (canvas[window.y0 : window.y1], window.x0) if first else (pixels, 0)
     alpha = matte(picture, seam._replace(region=together), left)
     for rows in row_bands(width, height):
-        before = np.uint32(0) if first else as_words(target[rows])
         wins = alpha[rows] > (0 if first else target[rows, :, 3])
         wins &= mine.to_mask((0, rows.start, width, rows.stop))
         pixels[rows, :, 3] = alpha[rows]
-        as_words(target[rows])[:] = np.where(wins, as_words(pixels[rows]), before)
+        if first:
+            as_words(target[rows])[:] *= wins
+        else:
+            np.copyto(as_words(target[rows]), as_words(pixels[rows]), where=wins)
 
 
 def _obey(canvas: np.ndarray, photo: Photo, result: Result, own: Region, everyone: Region) -> None:

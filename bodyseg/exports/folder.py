@@ -13,16 +13,17 @@ from PIL import Image
 from bodyseg.core.storage import PathLike
 from bodyseg.exports.choices import FILES, Outputs
 from bodyseg.exports.coco import to_coco
-from bodyseg.exports.cutout import check_sizes, cut_out
+from bodyseg.exports.cutout import check_sizes, cut_out_pixels
 from bodyseg.exports.png import write_png
 from bodyseg.images import ImageLike, Photo, open_photo
+from bodyseg.images.bands import as_image
 from bodyseg.masks.enlarging import enlarge_values
 from bodyseg.masks.regions import Region
 from bodyseg.model.classes import Classes
 from bodyseg.model.labels import LIMB_OF_PART, VIEWPOINTS, Keypoint
 from bodyseg.plotting import palette
 from bodyseg.plotting.legend import draw_legend
-from bodyseg.plotting.overlay import draw_overlay
+from bodyseg.plotting.overlay import draw_pose, tint
 from bodyseg.result import Result
 
 PEOPLE_FORMAT_VERSION = 1
@@ -86,14 +87,16 @@ class _Writing:
             self._save("clothing.png", clothing, palette.CLOTHING_COLOURS)
         if self._wants("overlay.png"):
             overlay = self.photo.halved(0).copy()
-            draw_overlay(overlay, clothing, [result.keypoints for result in self.results])
-            draw_legend(overlay, clothing)
-            self._save("overlay.png", overlay)
+            tint(overlay, clothing)
+            for result in self.results:
+                draw_pose(as_image(overlay), result.keypoints)
+            draw_legend(as_image(overlay), clothing)
+            write_png(self.folder / "overlay.png", overlay, opaque=True)
 
     def cutout(self) -> None:
         if self._wants("cutout.png"):
             classes = self.outputs.cut_out or None
-            self._save("cutout.png", cut_out(self.photo, self.results, classes))
+            self._save("cutout.png", cut_out_pixels(self.photo, self.results, classes))
 
     def all_but_colour_pictures(self) -> None:
         self.probability()

@@ -8,6 +8,8 @@ import numpy as np
 from isal import isal_zlib
 from PIL import Image
 
+from bodyseg.core.jit import lean_kernel
+
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPE_OF_CHANNELS = {1: 0, 3: 2, 4: 6}
 _INDEXED = 3
@@ -16,7 +18,10 @@ _STRIP_PIXELS = 2**17  # a strip stays in the processor's cache
 
 
 def write_png(
-    path: Path, picture: np.ndarray | Image.Image, palette: np.ndarray | None = None
+    path: Path,
+    picture: np.ndarray | Image.Image,
+    palette: np.ndarray | None = None,
+    opaque: bool = False,
 ) -> None:
     """Write the pixels, and no metadata.
 
@@ -24,9 +29,10 @@ def write_png(
     ----------
     picture : grey, RGB or RGBA, of uint8 or uint16.
     palette : (colours, 3) uint8, which a uint8 grey picture's values then index.
+    opaque : whether to leave out the last of four uint8 channels.
     """
     width, height = picture.size if isinstance(picture, Image.Image) else picture.shape[1::-1]
-    first = _rows(picture, 0, 1)
+    first = _rows(picture, 0, 1, opaque)
     channels = first[0, 0].size
     kind = _COLOUR_TYPE_OF_CHANNELS[channels] if palette is None else _INDEXED
     strip = max(_STRIP_PIXELS // width, 1)
@@ -38,7 +44,7 @@ def write_png(
         if palette is not None:
             _chunk(file, b"PLTE", palette.tobytes())
         for top in range(0, height, strip):
-            values = _rows(picture, top, min(top + strip, height))
+            values = _rows(picture, top, min(top + strip, height), opaque)
             big_endian = np.ascontiguousarray(values, values.dtype.newbyteorder(">"))
             rows = big_endian.view(np.uint8).reshape(len(values), -1)
             np.subtract(rows[0], above, out=filtered[0, 1:])
@@ -50,10 +56,21 @@ def write_png(
         _chunk(file, b"IEND", b"")
 
 
-def _rows(picture: np.ndarray | Image.Image, top: int, bottom: int) -> np.ndarray:
+def _rows(picture: np.ndarray | Image.Image, top: int, bottom: int, opaque: bool) -> np.ndarray:
     if isinstance(picture, Image.Image):
         return np.asarray(picture.crop((0, top, picture.width, bottom)))
+    if opaque:
+        packed = np.empty((bottom - top, picture.shape[1], 3), np.uint8)
+        _pack(picture[top:bottom].ravel(), packed.ravel())
+        return packed
     return picture[top:bottom]
+
+
+@lean_kernel
+def _pack(fours: np.ndarray, threes: np.ndarray) -> None:
+    for pixel in range(len(fours) // 4):
+        for channel in range(3):
+            threes[3 * pixel + channel] = fours[4 * pixel + channel]
 
 
 def _chunk(file: BinaryIO, name: bytes, data: bytes) -> None:

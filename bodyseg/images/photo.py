@@ -10,6 +10,7 @@ from PIL import Image
 
 from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
+from bodyseg.images.bands import to_pixels
 from bodyseg.images.decoding import decode_array, decode_file, decode_image
 from bodyseg.images.windows import Window
 from bodyseg.model.labels import Box
@@ -27,7 +28,7 @@ class Photo:
     """
 
     def __init__(self, image: Image.Image, name: str = "") -> None:
-        self._pyramid = {0: image}
+        self._pyramid = {0: to_pixels(image)}
         self.name = name
         self.width, self.height = image.size
 
@@ -35,21 +36,28 @@ class Photo:
     def size(self) -> tuple[int, int]:
         return self.width, self.height
 
-    def halved(self, times: int) -> Image.Image:
-        """The photo with one pixel for each square of 2 ** times. Shared: do not draw on it."""
+    def halved(self, times: int) -> np.ndarray:
+        """The photo with one pixel for each square of 2 ** times. Shared: do not change it.
+
+        It is (h, w, 4) uint8: red, green, blue and a spare byte.
+        """
         if times not in self._pyramid:
-            self._pyramid[times] = self.halved(times - 1).reduce(2)
+            from bodyseg.images.shrinking import halved  # numba is slow to import
+
+            self._pyramid[times] = halved(self.halved(times - 1))
         return self._pyramid[times]
 
     def picture(self, window: Window) -> np.ndarray:
         """The pixels of a window inside the photo, as a (height, width, 3) uint8 array."""
+        from bodyseg.images.shrinking import resized
+
         x0, y0, x1, y1, width, height = window
         # Leave a factor of two to the filter, which then hides the blocks of the halving.
         shrink = min((x1 - x0) / width, (y1 - y0) / height)
         # From the whole photo, where filtering costs most, a factor of 1.5 has to do.
         times = max(int(shrink >= 3), math.floor(math.log2(shrink)) - 1)
         box = (x0 / 2**times, y0 / 2**times, x1 / 2**times, y1 / 2**times)
-        return np.array(self.halved(times).resize((width, height), Image.Resampling.BILINEAR, box))
+        return resized(self.halved(times), (width, height), box)
 
     def check_box(self, box: Box) -> Box:
         """The box as floats, clipped to the photo; or an error that says what is wrong with it."""

@@ -13,8 +13,8 @@ import numpy as np
 from bodyseg.core.jit import inner_kernel, lean_kernel
 from bodyseg.grids import resample
 from bodyseg.images import Window
+from bodyseg.images.bands import row_bands
 from bodyseg.masks.local_gaussians import MOMENTS, add_moments, gaussians, spread
-from bodyseg.masks.pixels import row_bands
 from bodyseg.masks.regions import Region
 
 CELL = 2.0  # the side of a colour model's cell, in pixels of the window's picture

@@ -1,41 +1,25 @@
-"""A photo's pixels as arrays, four bytes to a pixel, which numpy copies many times faster.
-
-They are read in bands of rows: on a large photo, fresh memory costs more than the work does.
-"""
+"""Parts of a photo's pixels, as `Photo.halved` gives them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
+from bodyseg.images.bands import row_bands
 from bodyseg.masks.regions import Rectangle, Region
 
-_BAND = 1 << 18  # pixels
 
-
-def row_bands(width: int, height: int) -> Iterator[slice]:
-    rows = max(_BAND // width, 1)
-    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
-
-
-def bands_of(image: Image.Image, rectangle: Rectangle) -> Iterator[tuple[slice, np.ndarray]]:
+def bands_of(photo: np.ndarray, rectangle: Rectangle) -> Iterator[tuple[slice, np.ndarray]]:
     """Some of a rectangle's rows at a time, with their pixels."""
     x0, y0, x1, y1 = rectangle
     for rows in row_bands(x1 - x0, y1 - y0):
-        band = image.crop((x0, y0 + rows.start, x1, y0 + rows.stop)).tobytes("raw", "RGBX")
-        yield rows, np.frombuffer(bytearray(band), np.uint8).reshape(-1, x1 - x0, 4)
+        yield rows, np.ascontiguousarray(photo[y0:y1, x0:x1][rows])
 
 
-def pixels_of(
-    image: Image.Image, rectangle: Rectangle, out: np.ndarray | None = None
-) -> np.ndarray:
-    """(h, w, 4) uint8: a rectangle's red, green and blue, and a spare byte."""
+def pixels_of(photo: np.ndarray, rectangle: Rectangle) -> np.ndarray:
+    """A copy of a rectangle."""
     x0, y0, x1, y1 = rectangle
-    pixels = np.empty((y1 - y0, x1 - x0, 4), np.uint8) if out is None else out
-    for rows, band in bands_of(image, rectangle):
-        pixels[rows] = band
-    return pixels
+    return photo[y0:y1, x0:x1].copy()
 
 
 def as_words(pixels: np.ndarray) -> np.ndarray:
@@ -54,11 +38,11 @@ class KeptPixels:
     zone: Region | None = None
 
     @classmethod
-    def of(cls, image: Image.Image, rectangle: Rectangle, zone: Region | None) -> "KeptPixels":
+    def of(cls, photo: np.ndarray, rectangle: Rectangle, zone: Region | None) -> "KeptPixels":
         if zone is None:
-            return cls(as_words(pixels_of(image, rectangle)))
+            return cls(as_words(pixels_of(photo, rectangle)))
         words, done = np.empty(zone.area, np.uint32), 0
-        for rows, band in bands_of(image, rectangle):
+        for rows, band in bands_of(photo, rectangle):
             kept = as_words(band)[zone.to_mask((0, rows.start, zone.size[0], rows.stop))]
             words[done : done + len(kept)] = kept
             done += len(kept)

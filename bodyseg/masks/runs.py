@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodyseg.masks.pixels import row_bands
+from bodyseg.images.bands import row_bands
 from bodyseg.masks.regions import Rectangle, Region
 
 
