@@ -4,12 +4,12 @@ import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from bodyseg.core.threads import one_blas_thread
+from bodyseg.core.threads import cores, one_blas_thread
 from bodyseg.errors import BodysegError, NoPersonFound
 from bodyseg.hints import Hints, checked_hints
 from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.model.labels import Box
-from bodyseg.pipeline.crowd import cores, segment_together
+from bodyseg.pipeline.crowd import segment_together, shared_among
 from bodyseg.pipeline.finding import Found, find_hinted, find_people
 from bodyseg.pipeline.observing import Subject, look_at, look_closer
 from bodyseg.pipeline.person import infer
@@ -107,7 +107,8 @@ def segment_people_with(
         raise BodysegError("hints must be a list, with a Hints or None for each box")
     if boxes is None and hints is None:
         found = find_people(photo, settings, seed)
-        subjects = in_threads(lambda one: _found(photo, one, settings), found, cores(settings))
+        each = shared_among(settings, len(found))
+        subjects = in_threads(lambda one: _found(photo, one, each), found, cores(settings.threads))
         results = segment_together(photo, subjects, settings, seed)
         return [result for result in results if result.region]
     if boxes is None:
@@ -123,8 +124,9 @@ def segment_people_with(
     for box, own in pairs:
         if box is None and not len(checked_hints(own, photo.size).on_person):
             raise BodysegError("a person with no box needs a hint on them, to say who is meant")
+    each = shared_among(settings, len(pairs))
     subjects = in_threads(
-        lambda pair: _subject(photo, pair[0], settings, seed, pair[1]), pairs, cores(settings)
+        lambda pair: _subject(photo, pair[0], each, seed, pair[1]), pairs, cores(settings.threads)
     )
     return segment_together(photo, subjects, settings, seed)
 

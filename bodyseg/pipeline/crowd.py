@@ -2,11 +2,11 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bodyseg.core.threads import cores
 from bodyseg.detectors.network.boxes import intersections
 from bodyseg.grids import resample, sigmoid
 from bodyseg.images import Photo
@@ -24,8 +24,9 @@ INDEPENDENT_PIXELS = 150  # that a person's pixels are worth as evidence, since 
 FEET_ODDS = 1.0  # the prior log-odds that whoever stands clearly lower in the photo is nearer
 
 
-def cores(settings: Settings) -> int:
-    return settings.threads or os.cpu_count() or 1
+def shared_among(settings: Settings, people: int) -> Settings:
+    """The settings for each of some people who are worked on at once."""
+    return dataclasses.replace(settings, threads=1) if people > 1 else settings
 
 
 def segment_together(
@@ -36,7 +37,7 @@ def segment_together(
     Everyone is first seen alone, which settles their depths. Then each person whom others cover
     is sampled again with those pixels known to be hidden.
     """
-    each = dataclasses.replace(settings, threads=1) if len(subjects) > 1 else settings
+    each = shared_among(settings, len(subjects))
 
     def alone(subject: Subject) -> Result:
         return subject.scored(infer(subject, each, seed))
@@ -50,10 +51,10 @@ def segment_together(
             result = alone(subject._replace(observation=observation))
         return dataclasses.replace(refined(photo, result, each), depth=int(depths[person]))
 
-    first = in_threads(alone, subjects, cores(settings))
+    first = in_threads(alone, subjects, cores(settings.threads))
     neighbours, order = _neighbours(first), front_to_back(first, subjects)
     depths = np.argsort(order)
-    exclusive = make_exclusive(in_threads(among_others, order, cores(settings)))
+    exclusive = make_exclusive(in_threads(among_others, order, cores(settings.threads)))
     return [exclusive[depth] for depth in depths]
 
 

@@ -1,10 +1,10 @@
 """One person: from what was seen of them, through the chains, to a `Result`."""
 
-import os
 from typing import Any
 
 import numpy as np
 
+from bodyseg.core.threads import cores
 from bodyseg.errors import BodysegError
 from bodyseg.likelihood.observation import Observation
 from bodyseg.likelihood.terms import Term
@@ -50,10 +50,14 @@ def posterior_for(
 
 def plan_for(settings: Settings) -> Plan:
     ladder = ladder_for(settings.body_model, settings.network)
-    threads = settings.threads or os.cpu_count() or 1
-    if settings.chains * (settings.warmup + settings.steps) < WORTH_THREADS:
-        threads = 1
-    return Plan(settings.chains, settings.warmup, settings.steps, ladder, threads=threads)
+    return Plan(
+        settings.chains, settings.warmup, settings.steps, ladder, threads=_threads(settings)
+    )
+
+
+def _threads(settings: Settings) -> int:
+    is_brief = settings.chains * (settings.warmup + settings.steps) < WORTH_THREADS
+    return 1 if is_brief else cores(settings.threads)
 
 
 def sample(
@@ -73,7 +77,7 @@ def infer(
     readout: Readout | None = None,
 ) -> Result:
     """Sample the person's posterior, and label their window at the working resolution."""
-    return read_out(*sample(subject, settings, seed, weights), readout)
+    return read_out(*sample(subject, settings, seed, weights), readout, _threads(settings))
 
 
 def trace_of(posterior: Posterior, found: Search, origin: Origin) -> Trace:

@@ -1,6 +1,7 @@
 """Reading a `Result` out of one person's samples."""
 
 import dataclasses
+import functools
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from bodyseg.model.renderer import CLOTHING_OF_CODE, PART_OF_CODE, render
 from bodyseg.model.scene import Scene
 from bodyseg.outline import refine
 from bodyseg.outline.closer import Examiner
-from bodyseg.readout.keypoints import read_pose
+from bodyseg.readout.keypoints import Pose, read_pose
 from bodyseg.readout.labelling import Labels, label_pixels
 from bodyseg.readout.linear import Readout
 from bodyseg.readout.outfits import usual_garments
@@ -23,6 +24,7 @@ from bodyseg.readout.silhouettes import SILHOUETTE_SIZE, average_renderings
 from bodyseg.readout.viewpoint import viewpoint_probabilities
 from bodyseg.result import Result, WindowMaps
 from bodyseg.sampling.posterior import Posterior
+from bodyseg.sampling.running import at_once
 from bodyseg.sampling.trace import Trace
 from bodyseg.settings import Settings
 
@@ -32,16 +34,24 @@ CLOSE_UP = 0.25  # with a head this share of the window, a part of it has too li
 SMALL_WINDOW = 300_000  # pixels; of a larger window, a result keeps only those along the outline
 
 
-def read_out(posterior: Posterior, trace: Trace, readout: Readout | None = None) -> Result:
+def read_out(
+    posterior: Posterior, trace: Trace, readout: Readout | None = None, threads: int = 1
+) -> Result:
     observation, readout = posterior.observation, readout or Readout(posterior.weights.readouts)
     window = Window(*trace.origin.window, *observation.shape[::-1])  # type: ignore[call-arg]
-    count = RENDERED_PER_CHAIN * min(len(trace.samples.records), 16)
-    shown, scene = shown_states(posterior, trace, count), fitted_scene(posterior, trace)
+    shown = shown_states(posterior, trace, RENDERED_PER_CHAIN * min(len(trace.samples.records), 16))
     drawn = average_renderings(shown, posterior.stage, observation.shape_at(SILHOUETTE_SIZE))
-    labels = label_pixels(observation, drawn, posterior.weights, readout)
+
+    def label_and_pose() -> tuple[Labels, Pose]:
+        labels = label_pixels(observation, drawn, posterior.weights, readout)
+        return labels, read_pose(
+            posterior, trace, window, shown, drawn, labels.probability, readout
+        )
+
+    tasks = functools.partial(fitted_scene, posterior, trace), label_and_pose
+    scene, (labels, pose) = at_once(tasks, 1 if posterior.is_slow else threads)
     if posterior.model.labels_best_scene:
         labels = _cut_best_scene(posterior, scene, trace.covered, labels)
-    pose = read_pose(posterior, trace, window, shown, drawn, labels.probability, readout)
     return Result(
         size=trace.origin.photo_size,
         box=trace.origin.box,

@@ -2,10 +2,11 @@
 
 import contextlib
 import contextvars
+import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -40,6 +41,11 @@ def in_threads(task: Callable[[Item], Output], items: Sequence[Item], threads: i
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def at_once(tasks: Sequence[Callable[[], Any]], threads: int) -> list[Any]:
+    """Each task's outcome. Threads help only tasks that free the GIL: networks and kernels."""
+    return in_threads(operator.call, tasks, threads)
 
 
 def note_steps(count: int) -> None:

@@ -1,7 +1,6 @@
 """Which file holds each network, and opening it."""
 
 import functools
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bodyseg.core.storage import PathLike, cache_by_file, model_file
+from bodyseg.core.threads import cores
 from bodyseg.errors import BodysegError
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Session:
 
 def open_session(path: Path, kind: str, threads: int | None) -> Session:
     """A file is read once in a process for each number of threads, unless it changes."""
-    return _opener(kind, min(threads or os.cpu_count() or 1, MOST_THREADS))(path)
+    return _opener(kind, min(cores(threads), MOST_THREADS))(path)
 
 
 @functools.cache
@@ -61,6 +61,8 @@ def _open(path: Path, kind: str, threads: int) -> Session:
     options.intra_op_num_threads = threads
     # Between runs the cores belong to the chains.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # A thread that spins for long takes the core from another pass, or from another program.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "20")
     _share_memory()
     options.add_session_config_entry("session.use_env_allocators", "1")
     options.enable_mem_pattern = False  # it would set memory aside for each size of picture
