@@ -13,7 +13,7 @@ from bodyseg.images import Photo
 from bodyseg.model.labels import Box
 from bodyseg.pipeline.glancing import Glance, box_around, follow
 from bodyseg.pipeline.plain_finding import find_without_network, is_pedestrian_crop
-from bodyseg.pipeline.scanning import Scan, scan, smallest_person
+from bodyseg.pipeline.scanning import Scan, scan, scans, smallest_person
 from bodyseg.settings import Settings
 
 LOWEST_SCORE = 0.7  # the lowest at which no held-out animal or object gives a person
@@ -88,7 +88,7 @@ def _meant(boxes: np.ndarray, scores: np.ndarray, points: np.ndarray, photo: Pho
 def _find(photo: Photo, settings: Settings, only_one: bool) -> list[Found]:
     people: list[Found] = []
     tried = set()
-    for box, proposed in _candidates(photo, settings, people):
+    for box, proposed in _candidates(photo, settings, people, only_one):
         if box in tried:
             continue
         tried.add(box)
@@ -112,15 +112,17 @@ def _score(proposed: float, glance: Glance) -> float:
 
 
 def _candidates(
-    photo: Photo, settings: Settings, people: list[Found]
+    photo: Photo, settings: Settings, people: list[Found], only_one: bool
 ) -> Iterator[tuple[Box, float]]:
     """The finder's boxes and scores; then boxes on what it saw of anyone whom `people` lacks."""
-    scanned = scan(photo, settings)
-    sides = scanned.boxes[:, 2:] - scanned.boxes[:, :2]
     least = SMALLEST_CHECKED * min(smallest_person(photo, settings), max(photo.size) / 2)
-    usable = (scanned.scores >= WEAKEST_CHECKED) & (sides.max(axis=1) >= least)
-    for box, score in zip(scanned.boxes[usable], scanned.scores[usable], strict=True):
-        yield tuple(box.tolist()), float(score)
+    for scanned in scans(photo, settings) if only_one else [scan(photo, settings)]:
+        sides = scanned.boxes[:, 2:] - scanned.boxes[:, :2]
+        usable = (scanned.scores >= WEAKEST_CHECKED) & (sides.max(axis=1) >= least)
+        for box, score in zip(scanned.boxes[usable], scanned.scores[usable], strict=True):
+            yield tuple(box.tolist()), float(score)
+        if any(person.prominence > scanned.still_hidden for person in people):
+            break
     known = -1
     while len(people) > known:  # a patch may hold several people, who come out one at a time
         known = len(people)

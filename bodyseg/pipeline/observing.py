@@ -1,6 +1,7 @@
 """From a photo and a box to all that the detectors see there."""
 
 import dataclasses
+import functools
 import hashlib
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bodyseg.core.storage import cache_by_file, model_file
+from bodyseg.core.threads import cores
 from bodyseg.detectors.evidence import Evidence, checked
 from bodyseg.detectors.network.person import Look
 from bodyseg.detectors.network.sessions import network_file
@@ -20,6 +22,7 @@ from bodyseg.likelihood.observation import Observation
 from bodyseg.model.labels import Box
 from bodyseg.pipeline.glancing import Glance, box_around, network_look
 from bodyseg.result import Result
+from bodyseg.sampling.running import at_once
 from bodyseg.sampling.trace import Origin, Trace
 from bodyseg.settings import Settings
 
@@ -92,11 +95,15 @@ def observe(
     if box is None:
         return Observation(picture, None, table)
     evidence, turn = {}, 0
+    parts = functools.cache(lambda turn: _part_model_evidence(picture, box, turn, settings))
     if settings.network:
         look = look or network_look(picture, box, settings, hints, guessed=False)
+        if (threads := cores(settings.threads)) > 1:
+            turn, passes = look.passes_to_come(settings.mirror)
+            at_once([*[functools.partial(parts, turn)] * settings.detector, *passes], threads)
         evidence["network"], turn = look.evidence(settings.mirror), look.turn
     if settings.detector:
-        evidence |= _part_model_evidence(picture, box, turn, settings)
+        evidence |= parts(turn)
     for index, detector in enumerate(settings.detectors):
         name = f"detectors[{index}]"
         evidence[name] = checked(detector(picture.copy(), box), name)

@@ -11,6 +11,7 @@ from bodyseg.detectors.network import Finder, load_finder
 from bodyseg.detectors.network.boxes import distinct_boxes
 from bodyseg.detectors.network.canvas import FINDER_STRIDE
 from bodyseg.images import Photo, Window
+from bodyseg.masks.regions import Rectangle
 from bodyseg.settings import Settings
 
 # Pixels in the view of the whole photo, by the finder's size.
@@ -99,7 +100,7 @@ def _scan_tiles(
         yield _in_photo(boxes[wanted], tile), scores[wanted]
 
 
-def _tiles(size: tuple[int, int], side: float, overlap: float) -> list[tuple[int, ...]]:
+def _tiles(size: tuple[int, int], side: float, overlap: float) -> list[Rectangle]:
     """Rectangles with at most the area of a square of this side, and the least area in all."""
     choices = []
     for stretch in (1, 1.4, 2, 1 / 1.4):

@@ -1,6 +1,7 @@
 """The person network: from a window, a box and hints to `Evidence`."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,7 @@ class Look:
             raise BodysegError(f"the box {list(box)} is empty or lies outside the picture")
         self._session, self._guessed = session, guessed
         self.picture, self.box, self.hints = picture, box, hints
+        self._passes: dict[tuple[int, bool], Outputs] = {}
 
     @property
     def turn(self) -> int:
@@ -85,20 +87,35 @@ class Look:
         """With `mirror`, the mean with a second pass on the mirrored picture."""
         turn, outputs = self._upright
         if mirror:
-            outputs = mirror_average(outputs, self._run(turn, mirrored=True))
+            outputs = mirror_average(outputs, self._pass(turn, mirrored=True))
         fields = {name: value for name, value in outputs.items() if name != "turn"}
         return turned_back(Evidence(**fields), np.rot90(self.picture, turn).shape, turn)
 
-    @functools.cached_property
+    def passes_to_come(self, mirror: bool) -> tuple[int, list[Callable[[], Outputs]]]:
+        """The turn, and the passes that `evidence` has yet to run, which may run at once.
+
+        Before the first pass this is a guess: that the person is upright.
+        """
+        turn = self.turn if self._passes else 0
+        wanted = [(turn, mirrored) for mirrored in (False, True)[: 1 + mirror]]
+        return turn, [functools.partial(self._pass, *k) for k in wanted if k not in self._passes]
+
+    def _pass(self, turn: int, mirrored: bool = False) -> Outputs:
+        # Not a `cached_property`, which in Python 3.11 has one lock for all instances.
+        if (turn, mirrored) not in self._passes:
+            self._passes[turn, mirrored] = self._run(turn, mirrored)
+        return self._passes[turn, mirrored]
+
+    @property
     def _upright(self) -> tuple[int, Outputs]:
-        first = self._run(0)
+        first = self._pass(0)
         if "turn" in first and first["turn"][0] < SURELY_TURNED:
-            second = self._run(turn := int(first["turn"].argmax()))
+            second = self._pass(turn := int(first["turn"].argmax()))
             if second["turn"][0] > first["turn"][0]:
                 return turn, second
         return 0, first
 
-    def _run(self, turn: int, mirrored: bool = False) -> Outputs:
+    def _run(self, turn: int, mirrored: bool) -> Outputs:
         """One pass. Its maps cover the turned picture, and are mirrored back."""
         picture, turned_box = turned_view(self.picture, self.box, turn)
         box, shape = np.array(turned_box), np.array(picture.shape[1::-1])
