@@ -15,9 +15,11 @@ def test_classes_are_cut_once_when_first_read_and_travel_with_the_result(monkeyp
     monkeypatch.setattr(labelling, "cut_classes", lambda *a: cuts.append(1) or cut_classes(*a))
     photo, box = skimage.data.astronaut(), (20, 15, 365, 512)
     result = bodyseg.segment(photo, box, preset="fast")
-    assert result.mask.any() and result.whole.any() and not cuts
+    assert result.mask.any() and result.keypoints.any() and not cuts
     assert np.array_equal(result.clothing > 0, result.mask & (result.garments != Garment.BAG))
-    assert result.parts.any() and result.trace.answer.parts.any() and len(cuts) == 1
+    assert (
+        result.whole.any() and result.trace.answer.parts.any() and result.quality and len(cuts) == 1
+    )
 
     unread = bodyseg.segment(photo, box, preset="fast")
     copy = pickle.loads(pickle.dumps(unread))

@@ -1,8 +1,9 @@
 """Fields that are computed when they are first read."""
 
+import dataclasses
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 Value = TypeVar("Value")
 
@@ -38,3 +39,8 @@ class Patient:
     def __getattribute__(self, name: str) -> Any:
         value = object.__getattribute__(self, name)
         return value.get() if type(value) is _Later else value
+
+    def replaced(self, **changes: Any) -> Self:
+        """`dataclasses.replace`, without reading the other fields."""
+        names = [field.name for field in dataclasses.fields(self)]  # type: ignore[arg-type]
+        return type(self)(**{name: vars(self)[name] for name in names} | changes)

@@ -25,12 +25,12 @@ def model_file(name: str, priors: PathLike | None = None) -> Path:
     """The fitted model called `name`: from the user's `priors` folder if it has one."""
     if priors is not None and (Path(priors) / name).exists():
         return Path(priors) / name
-    return _shipped_folder() / name
+    return _shipped(name)
 
 
 @functools.cache
-def _shipped_folder() -> Path:
-    return Path(str(importlib.resources.files("bodyseg.priors")))
+def _shipped(name: str) -> Path:
+    return Path(str(importlib.resources.files("bodyseg.priors")), name)
 
 
 def cache_by_file(read: Callable[[Path], Loaded]) -> Callable[[Path], Loaded]:
@@ -39,8 +39,11 @@ def cache_by_file(read: Callable[[Path], Loaded]) -> Callable[[Path], Loaded]:
 
     @functools.wraps(read)
     def read_once(path: Path) -> Loaded:
-        status = path.stat() if path.exists() else None
-        return remembered(path, status and (status.st_ino, status.st_mtime_ns, status.st_size))
+        try:
+            status = path.stat()
+        except OSError:  # `read` says what is wrong
+            return remembered(path, None)
+        return remembered(path, (status.st_ino, status.st_mtime_ns, status.st_size))
 
     return read_once
 

@@ -43,15 +43,24 @@ def _to_xyz(picture: np.ndarray) -> np.ndarray:
 
 def find_palette(lab: np.ndarray, rounds: int = 4) -> np.ndarray:
     """(64, 3) k-means colours of a picture, started from pixels spread over it."""
-    pixels = lab.reshape(3, -1)
+    pixels = np.ascontiguousarray(lab).reshape(3, -1)
     spread = (np.arange(PALETTE_SIZE) * 0.618034 % 1 * pixels.shape[1]).astype(int)
     palette = pixels[:, spread].T.copy()
     for _ in range(rounds):
-        nearest = palette_indices(pixels, palette)
-        counts = np.bincount(nearest, minlength=PALETTE_SIZE)
-        sums = np.array([np.bincount(nearest, channel, PALETTE_SIZE) for channel in pixels])
-        palette[counts > 0] = (sums[:, counts > 0] / counts[counts > 0]).T
+        _move_to_means(pixels, _nearest(pixels, palette), palette)
     return palette
+
+
+@kernel
+def _move_to_means(pixels: np.ndarray, nearest: np.ndarray, palette: np.ndarray) -> None:
+    sums = np.zeros((len(palette), 4))
+    for pixel in range(len(nearest)):
+        sums[nearest[pixel], 3] += 1
+        for channel in range(3):
+            sums[nearest[pixel], channel] += pixels[channel, pixel]
+    for colour in range(len(palette)):
+        for channel in range(3 if sums[colour, 3] else 0):
+            palette[colour, channel] = sums[colour, channel] / sums[colour, 3]
 
 
 def palette_indices(lab: np.ndarray, palette: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """Carrying maps from a window's picture to the photo's pixels, without blocks."""
 
+import math
+
 import numpy as np
 from PIL import Image
 
-from bodyseg.core.jit import lean_kernel
+from bodyseg.core.jit import kernel, lean_kernel
 from bodyseg.grids import resample
 from bodyseg.images import Window
 from bodyseg.masks.regions import Region
@@ -19,31 +21,42 @@ def enlarge_mask(mask: np.ndarray, window: Window, size: tuple[int, int], step: 
     The edge is where the blurred mask, interpolated bilinearly, crosses one half. Crossings are
     solved for row by row, so the work does not grow with the window's area.
     """
-    field = np.pad(mask.astype(np.float32) - 0.5, 1, mode="edge")
-    field = (field[:-2] + 2 * field[1:-1] + field[2:]) / 4
-    field = (field[:, :-2] + 2 * field[:, 1:-1] + field[:, 2:]) / 4
-    margin = _OWN_LABEL_MARGIN
-    field = np.where(mask, np.maximum(field, margin), np.minimum(field, -margin))
-
-    left, top, right, bottom = (int(np.ceil(side / step - 0.5)) for side in window[:4])
+    left, top, right, bottom = (math.ceil(side / step - 0.5) for side in window[:4])
     right, bottom = min(right, size[0]), min(bottom, size[1])
-    rows = np.arange(top, bottom)
-    height = np.clip(((rows + 0.5) * step - window.y0) * window.zoom[1] - 0.5, 0, len(mask) - 1)
-    above = height.astype(int)
-    share = (height - above).astype(np.float32)[:, None]
-    lines = field[above] * (1 - share) + field[np.minimum(above + 1, len(mask) - 1)] * share
+    rows = (np.arange(top, bottom) + 0.5) * step
+    heights = (rows - window.y0) * window.zoom[1] - 0.5
+    row, column = _crossings(np.require(mask, bool, ["C", "W"]), heights).T
+    x = np.ceil((column / window.zoom[0] + window.x0) / step - 0.5).clip(left, right)
+    return Region.from_ends(size, row + top, x.astype(np.int64))
 
-    inside = lines > 0
-    row, column = np.divmod(np.flatnonzero(inside[:, 1:] != inside[:, :-1]), window.width - 1)
-    before, after = lines[row, column], lines[row, column + 1]
-    crossing = (column + 0.5 + before / (before - after)) / window.zoom[0] + window.x0
-    x = np.clip(np.ceil(crossing / step - 0.5), left, right).astype(np.int64)
-    at_left, at_right = rows[inside[:, 0]], rows[inside[:, -1]]
-    return Region.from_ends(
-        size,
-        np.concatenate([rows[row], at_left, at_right]),
-        np.concatenate([x, np.full(len(at_left), left), np.full(len(at_right), right)]),
-    )
+
+@kernel
+def _crossings(mask: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """(n, 2): the index of a height, and an x at which the edge crosses it; infinite at a side."""
+    height, width = mask.shape
+    field, line = np.empty((height, width), np.float32), np.empty(width + 2, np.float32)
+    for y in range(height):
+        upper, own, lower = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, height - 1)]
+        for x in range(width):
+            line[x + 1] = np.float32(upper[x]) + np.float32(2 * own[x]) + np.float32(lower[x])
+        line[0], line[width + 1] = line[1], line[width]
+        for x in range(width):
+            lean = (line[x] + 2 * line[x + 1] + line[x + 2]) / 16 - 0.5
+            field[y, x] = max(lean, _OWN_LABEL_MARGIN) if own[x] else min(lean, -_OWN_LABEL_MARGIN)
+    found, count = np.empty((len(heights) * (width + 1), 2)), 0
+    for row in range(len(heights)):
+        at = min(max(heights[row], 0.0), height - 1)
+        above, below, share = field[int(at)], field[min(int(at) + 1, height - 1)], at % 1
+        before = 0.0
+        for x in range(width + 1):
+            after = above[x] + share * (below[x] - above[x]) if x < width else 0.0
+            if (before > 0) != (after > 0):
+                inner = x - 0.5 + before / (before - after)
+                found[count, 0] = row
+                found[count, 1] = -np.inf if x == 0 else np.inf if x == width else inner
+                count += 1
+            before = after
+    return found[:count]
 
 
 def grown(mask: np.ndarray, pixels: int) -> np.ndarray:

@@ -40,7 +40,7 @@ class Subject(NamedTuple):
     def scored(self, result: Result) -> Result:
         """The result with its score, and with no pixels if the network sees nobody."""
         is_empty = self.score < NOBODY and "network" in self.observation.evidence
-        return dataclasses.replace(result.emptied() if is_empty else result, score=self.score)
+        return (result.emptied() if is_empty else result).replaced(score=self.score)
 
 
 def look_at(photo: Photo, box: Box, settings: Settings, hints: Hints = NO_HINTS) -> Subject:

@@ -5,6 +5,7 @@ import functools
 
 import numpy as np
 
+from bodyseg.core.later import later
 from bodyseg.detectors.network.person import load_network
 from bodyseg.images import Photo, Window
 from bodyseg.likelihood.potentials import Cutter
@@ -52,6 +53,8 @@ def read_out(
     scene, (labels, pose) = at_once(tasks, 1 if posterior.is_slow else threads)
     if posterior.model.labels_best_scene:
         labels = _cut_best_scene(posterior, scene, trace.covered, labels)
+    size = observation.size / window.zoom.min()
+    quality = functools.partial(mask_quality, labels, drawn, size, readout)
     return Result(
         size=trace.origin.photo_size,
         box=trace.origin.box,
@@ -62,7 +65,7 @@ def read_out(
             trace, posterior.prior, observation, readout
         ),
         scene=scene.transformed(1 / window.zoom, np.array(window[:2])),
-        quality=mask_quality(labels, drawn, observation.size / window.zoom.min(), readout),
+        quality=quality() if readout.watch else later(quality),
         trace=trace,
         hints=trace.origin.hints,
     )
@@ -93,12 +96,12 @@ def refined(photo: Photo, result: Result, settings: Settings) -> Result:
         return result
     if settings.refine and window.zoom.min() * settings.refine_above <= 1:
         fields = refine(photo, result.maps, result.hints, _examiner(result, settings))
-        result = dataclasses.replace(result, **fields._asdict())
+        result = result.replaced(**fields._asdict())
     if (window.x1 - window.x0) * (window.y1 - window.y0) > SMALL_WINDOW:
         if not settings.refine:
             return result
         zone = find_seam(result.claimed, window, result.maps.fringe).zone
-    return dataclasses.replace(result, edge=KeptPixels.of(photo.halved(0), window[:4], zone))
+    return result.replaced(edge=KeptPixels.of(photo.halved(0), window[:4], zone))
 
 
 def _examiner(result: Result, settings: Settings) -> Examiner | None:

@@ -8,7 +8,9 @@ from bodyseg.core.jit import lean_kernel
 from bodyseg.cut import multilabel_cut
 from bodyseg.cut.expansion import Expansions
 
-RULED_OUT = 4.5  # the cut may not give a pixel a label this far behind, which makes it quick
+# A cut may not give a pixel a label this far behind, which makes it quick. The second serves the
+# weak links that go with a network's maps, and changes no measure on held-out train people.
+RULED_OUT, SOON_RULED_OUT = 4.5, 2.5
 LEAST_ODDS, SUREST = 0.2, 8.0
 
 
@@ -43,7 +45,12 @@ def best_two(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def cut_classes(
-    mask: np.ndarray, classes: np.ndarray, best: np.ndarray, links: np.ndarray, sharpness: float
+    mask: np.ndarray,
+    classes: np.ndarray,
+    best: np.ndarray,
+    links: np.ndarray,
+    sharpness: float,
+    ruled_out: float,
 ) -> np.ndarray:
     """Each pixel's row of `classes`: by a cut inside the mask, and outside it the best.
 
@@ -52,25 +59,28 @@ def cut_classes(
     classes, best : (n, H, W) scores given the person, and the row of the highest.
     links : see `multilabel_cut`.
     sharpness : the scale of the classes' costs.
+    ruled_out : a class this far behind the best is not tried.
     """
     costs = np.empty((len(classes) + 1, *mask.shape), np.float32)
-    _fill_costs(np.array(mask), np.array(classes), float(sharpness), costs)
+    _fill_costs(np.array(mask), np.array(classes), float(sharpness), ruled_out, costs)
     labels = multilabel_cut(costs, links, (best + 1) * mask, cycles=1)
     return np.where(mask, labels - 1, best)
 
 
-def cut_figure(figure: np.ndarray, links: np.ndarray) -> np.ndarray:
+def cut_figure(figure: np.ndarray, links: np.ndarray, ruled_out: float = RULED_OUT) -> np.ndarray:
     """The cheapest mask, given each pixel's log-odds of the person."""
     costs = np.zeros((2, *figure.shape), np.float32)
-    costs[0] = np.where(figure < RULED_OUT, figure, np.inf)
+    costs[0] = np.where(figure < ruled_out, figure, np.inf)
     # From all that may be the person, one expansion of the background is the exact answer.
-    problem = Expansions(costs, links, figure > -RULED_OUT)
+    problem = Expansions(costs, links, figure > -ruled_out)
     problem.expand(0)
     return problem.labels > 0
 
 
 @lean_kernel
-def _fill_costs(mask: np.ndarray, classes: np.ndarray, sharpness: float, costs: np.ndarray) -> None:
+def _fill_costs(
+    mask: np.ndarray, classes: np.ndarray, sharpness: float, ruled_out: float, costs: np.ndarray
+) -> None:
     """Label 0 is for all that is outside the mask. A class costs its shortfall from the best."""
     count, height, width = classes.shape
     never, gain = np.float32(np.inf), np.float32(sharpness)
@@ -84,7 +94,7 @@ def _fill_costs(mask: np.ndarray, classes: np.ndarray, sharpness: float, costs: 
         for label in range(count):
             for x in range(width):
                 shortfall = top[x] - classes[label, y, x]
-                possible = (shortfall < RULED_OUT) & inside[x]
+                possible = (shortfall < ruled_out) & inside[x]
                 costs[label + 1, y, x] = gain * shortfall if possible else never
         for x in range(width):
             top[x] = never if inside[x] else 0

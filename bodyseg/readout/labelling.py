@@ -15,7 +15,14 @@ from bodyseg.likelihood.observation import Observation
 from bodyseg.likelihood.weights import Weights
 from bodyseg.model.labels import Limb
 from bodyseg.readout import outfits
-from bodyseg.readout.cutting import best_two, cut_classes, cut_figure, doubtful_area
+from bodyseg.readout.cutting import (
+    RULED_OUT,
+    SOON_RULED_OUT,
+    best_two,
+    cut_classes,
+    cut_figure,
+    doubtful_area,
+)
 from bodyseg.readout.linear import Features, Readout, class_biases
 from bodyseg.readout.local_colours import CELLS, colour_evidence
 from bodyseg.readout.parts import CAN_WEAR, IN_LIMB, with_sides
@@ -59,7 +66,7 @@ class _Guess(NamedTuple):
 def label_pixels(
     observation: Observation, drawn: Silhouettes, weights: Weights, readout: Readout
 ) -> Labels:
-    """The figure is cut at once, and the classes inside it when one of their maps is read."""
+    """`mask` and `probability` are made at once, and the other maps when one of them is read."""
     shape, (figure, colour, guess) = observation.shape, _figure(observation, drawn, readout)
     # Smoothing averages out the noise in colour, so the cut can trust it more than one pixel can.
     for_cut = figure + weights.cut_colour * colour
@@ -74,9 +81,10 @@ def label_pixels(
         follow_pins(pins, lambda: observation.lab, observation.size, figure=hinted)
         pins.fix_figure(hinted)
     mask, links = np.zeros(shape, bool), None
+    ruled_out = SOON_RULED_OUT if observation.is_guided else RULED_OUT
     if inside := doubtful_area(hinted):
         links = contrast_weights(observation.lab[inside], weights.smoothness)
-        mask[inside] = cut_figure(hinted[inside], links)
+        mask[inside] = cut_figure(hinted[inside], links, ruled_out)
 
     features = {"score": figure, "cut": resample(mask, shape, 3.0), "bias": _ONE}
     odds = readout("probability", features, shape)
@@ -85,24 +93,29 @@ def label_pixels(
     if observation.covered is not None:
         odds[observation.covered] = -CERTAIN
     probability = sigmoid(odds + (hinted - for_cut) if pins else odds)
-    occluder = _hidden(observation, drawn, probability, readout) & ~mask
 
     @one_blas_thread
-    def classes() -> tuple[np.ndarray, ...]:
+    def the_rest() -> tuple[np.ndarray, ...]:
         outfit, scores = _outfit_scores(observation, drawn, guess, pins, readout)
         best, second, lead = best_two(scores)
         if links is not None:
             cut = cut_classes(
-                mask[inside], scores[inside], best[inside], links, weights.class_sharpness
+                mask[inside],
+                scores[inside],
+                best[inside],
+                links,
+                weights.class_sharpness,
+                ruled_out,
             )
             moved = cut != best[inside]
             second[inside][moved], lead[inside][moved] = best[inside][moved], 0
             best[inside] = cut
         codes, parts = _with_parts(observation, drawn, outfit.take(best), pins, readout)
-        return codes % 8, parts, codes // 8, outfit.take(second), lead
+        occluder = _hidden(observation, drawn, probability, readout) & ~mask
+        return occluder, codes % 8, parts, codes // 8, outfit.take(second), lead
 
-    rest = classes() if readout.watch else later_together(classes, 5)
-    return Labels(mask, probability, occluder, *rest)
+    rest = the_rest() if readout.watch else later_together(the_rest, 6)
+    return Labels(mask, probability, *rest)
 
 
 def _figure(

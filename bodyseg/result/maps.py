@@ -17,7 +17,7 @@ HAIR_REACH = 0.04  # how far hair strays from the outline, as a share of the hea
 class WindowMaps(Patient):
     """One person's maps at the working resolution, each (window.height, window.width).
 
-    The maps of classes may be made only when one of them is first read.
+    The maps after `probability` may be made only when one of them is first read.
 
     Attributes
     ----------

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from bodyseg.core.later import later
+from bodyseg.core.later import Patient, later
 from bodyseg.core.storage import PathLike
 from bodyseg.errors import BodysegError
 from bodyseg.hints import ANY_CLOTHING, NO_HINTS, Hints
@@ -47,7 +47,7 @@ _LABELS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result:
+class Result(Patient):
     """The posterior over one person. Coordinates are pixels of the photo as a viewer shows it.
 
     The photo-sized maps (`mask`, `alpha`, `probability`, `clothing`, `garments`, `limbs`, `parts`,
