@@ -7,12 +7,12 @@ from skimage import data as photos
 
 from bodyseg.datasets import read_people
 from bodyseg.detectors.parts import load_part_model
-from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, WINDOW, CellGrid
+from bodyseg.detectors.parts.features import CHANNELS, CONTEXT, WINDOW, CellGrid, box_cell_sizes
 from bodyseg.detectors.parts.hog import CELL, hog
 from bodyseg.detectors.parts.inference import IMPOSSIBLE, Edges, Parse, Tree, padded_size
 from bodyseg.errors import BodysegError
 from bodyseg.evaluation import measures
-from bodyseg.model.labels import Keypoint
+from bodyseg.model.labels import LEG_JOINTS, Keypoint
 
 PARENT = np.array([0, 0, 1, 1])
 SHAPE_OF = np.array([0, 0, 1])
@@ -127,6 +127,19 @@ def test_evidence_finds_the_astronaut(astronaut):
     assert evidence.visibility[Keypoint.NOSE] > 0 > evidence.visibility[Keypoint.LEFT_ANKLE]
     assert len(evidence.poses) > 1
     assert (np.abs(evidence.poses[1:] - pose).max((1, 2)) > 10).all()
+
+
+def test_legs_below_the_frame_are_said_to_be_beyond_it(astronaut):
+    model = load_part_model()
+    odds = model.evidence(astronaut, ASTRONAUT_BOX).in_picture
+    assert odds[LEG_JOINTS].max() < 0 < odds[[Keypoint.NECK, Keypoint.LEFT_SHOULDER]].min()
+    assert model.evidence(astronaut, (10, 7, 182, 230)).in_picture is None
+
+
+def test_a_narrow_box_on_the_frame_is_searched_for_part_of_a_body():
+    """The upper half of a walker who is 240 pixels tall, and so has cells of 10."""
+    box = (0, 0, 60, 120)
+    assert max(box_cell_sizes(box, frame=120)) > 10 > 1.3 * max(box_cell_sizes(box, frame=140))
 
 
 def test_detect_finds_the_cameraman_and_nobody_in_a_brick_wall():

@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import json
 
 import numpy as np
@@ -15,7 +16,7 @@ from bodyseg.detectors.parts.scoring import Links, PartScorer, PartWeights
 from bodyseg.errors import BodysegError
 from bodyseg.evaluation import measures
 from bodyseg.evaluation.occluded import occluded_copy
-from bodyseg.learning.detector import Recipe, fit_detector, training
+from bodyseg.learning.detector import Recipe, examples, fit_detector, training
 from bodyseg.learning.detector.placements import Pool, Structure, relocate, visit
 from bodyseg.learning.detector.solver import Solver
 
@@ -75,6 +76,24 @@ def figures(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(figures, tmp_path_factory):
     return fit_detector(figures, tmp_path_factory.mktemp("model"), recipe=RECIPE)
+
+
+def test_a_cut_view_ends_on_the_frame_and_leaves_the_joints_below_it_unplaced(figures):
+    person, rng = read_people(figures, "train")[0], np.random.default_rng(0)
+    views = examples.views(person, [], Recipe(synthetic=0, cut_off=1), rng)
+    heights = []
+    for subject, labels, *_ in itertools.islice(views, 20):
+        heights.append(len(subject.image))
+        assert subject.box[3] == heights[-1] == len(labels)
+        _, y, marks = subject.keypoints.T
+        assert np.array_equal(marks == 0, y >= heights[-1])
+    assert min(heights) < person.keypoints[13, 1] and max(heights) == person.box[3]
+
+
+def test_people_whose_joints_are_all_marked_visible_are_not_trained_on(figures):
+    person = read_people(figures, "train")[0]
+    assert examples.is_usable(person)
+    assert not examples.is_usable(dataclasses.replace(person, source="fashionista"))
 
 
 def test_training_learns_to_place_the_limbs(figures, trained):

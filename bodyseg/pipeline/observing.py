@@ -123,10 +123,9 @@ def _part_model_evidence(
     # Imported here, so that a run without the part model does not wait for it.
     from bodyseg.detectors.facing import facing_evidence
     from bodyseg.detectors.parts import load_part_model
-    from bodyseg.detectors.parts.cut_off import evidence_to_the_frame
 
     upright, box = turned_view(picture, box, turn)
-    parts = evidence_to_the_frame(load_part_model(settings.priors), upright, box)
+    parts = load_part_model(settings.priors).evidence(upright, box)
     return {
         "parts": turned_back(parts, upright.shape, turn),
         "facing": facing_evidence(upright, box, settings.priors),

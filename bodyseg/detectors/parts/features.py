@@ -1,5 +1,6 @@
 """From a picture to grids of cell features, at the scales where a person may be."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -35,8 +36,8 @@ UNIT = 64
 
 RIM = WINDOW // 2
 _BOX_LEVEL_STEP = 1.45
-_BOX_LEVELS = 3
-_NARROWEST_BOX = 7  # cells; a narrower box cannot hold a close-up
+# How many scales are tried, and the cells across the narrowest box that can hold a close-up.
+_IN_THE_OPEN, _ON_THE_FRAME = (3, 7), (4, 4)
 _LEVELS_AN_OCTAVE = 4
 
 
@@ -90,11 +91,20 @@ class CellGrid(NamedTuple):
         return patches.reshape(-1, TEMPLATE)
 
 
-def box_cell_sizes(box: Box) -> list[float]:
-    """The scales tried for a boxed person: a whole body, and close-ups if the box is wide."""
+def reaches_frame(box: Box, frame: float) -> bool:
+    """Whether a box ends within a cell of the picture's lower edge, which is at this height."""
+    return frame - box[3] < max(box[2] - box[0], box[3] - box[1]) / STATURE
+
+
+def box_cell_sizes(box: Box, frame: float = math.inf) -> list[float]:
+    """The scales tried for a boxed person: a whole body, and close-ups if the box is wide.
+
+    A box that reaches the `frame` may hold any share of a body, however narrow it is.
+    """
     shorter, longer = sorted((box[2] - box[0], box[3] - box[1]))
-    sizes = [longer / STATURE * _BOX_LEVEL_STEP**level for level in range(_BOX_LEVELS)]
-    return sizes[:1] + [size for size in sizes[1:] if shorter / size >= _NARROWEST_BOX]
+    levels, narrowest = _ON_THE_FRAME if reaches_frame(box, frame) else _IN_THE_OPEN
+    sizes = [longer / STATURE * _BOX_LEVEL_STEP**level for level in range(levels)]
+    return sizes[:1] + [size for size in sizes[1:] if shorter / size >= narrowest]
 
 
 def pyramid(image: Image.Image, smallest: float, encoder: Encoder) -> Iterator[CellGrid]:

@@ -19,10 +19,11 @@ from bodyseg.detectors.parts.features import (
     box_cell_sizes,
     encode,
     pyramid,
+    reaches_frame,
 )
 from bodyseg.detectors.parts.inference import IMPOSSIBLE, Parse
 from bodyseg.detectors.parts.layout import PARTS, Mixtures
-from bodyseg.detectors.parts.reading import Averages, Calibration, Reading
+from bodyseg.detectors.parts.reading import FLOOR, Averages, Calibration, Reading
 from bodyseg.detectors.parts.scoring import Links, PartScorer, PartWeights
 from bodyseg.detectors.parts.search import (
     Candidate,
@@ -36,8 +37,8 @@ from bodyseg.model.labels import Box
 
 MODEL_FILE = "detector.npz"
 _KIND, _VERSION = "part model", 1
-# In a box, 95% of held-out people score above 1.9, and 95% of backgrounds below 2.1.
-_BOXED_EVEN_ODDS, _BOXED_SLOPE = 2.0, 5.0
+# In a box, 95% of held-out people score above 2.05, and 95% of backgrounds below 2.3.
+_BOXED_EVEN_ODDS, _BOXED_SLOPE = 2.2, 5.0
 _POSES = 6
 MASKED_POSES = 3
 _MOST_CELLS = 100_000  # in one grid; inference takes 6 kB a cell
@@ -63,10 +64,15 @@ class PartModel:
         Returns
         -------
         Keypoint maps (max-marginals), a few diverse poses, visibility, and figure and
-        occluder log-odds.
+        occluder log-odds. If the box reaches the picture's lower edge, also `in_picture`.
         """
         image = _as_image(picture)
-        reading = self.read_best(self.box_grids(image, box))
+        grids, in_picture = self.box_grids(image, box), None
+        if reaches_frame(box, image.height):
+            readings = [self._read(grid, self._parse(grid)) for grid in grids]
+            reading, in_picture = max(readings, key=lambda r: r.score), self._in_picture(readings)
+        else:
+            reading = self.read_best(grids)
         placements = reading.placements(_POSES)
         columns, rows = np.rint(np.divide(image.size, reading.grid.cell)).astype(int).tolist()
         figure, occluder = reading.boxed_masks(placements[:MASKED_POSES], (rows, columns))
@@ -76,6 +82,7 @@ class PartModel:
             figure=figure,
             occluder=occluder,
             visibility=reading.visibility(),
+            in_picture=in_picture,
             person=np.array(_BOXED_SLOPE * (reading.score - _BOXED_EVEN_ODDS)),
         )
 
@@ -119,7 +126,7 @@ class PartModel:
                 f"the box {tuple(box)} is empty or outside the picture, "
                 f"which is {image.width} × {image.height}"
             )
-        sizes = box_cell_sizes(inside)
+        sizes = box_cell_sizes(inside, image.height)
         if image.width * image.height > _MOST_CELLS * sizes[0] ** 2:
             raise BodysegError(f"the box {tuple(box)} is too small; crop the picture around it")
         return [encode(image, size, self.encoder, inside) for size in sizes]
@@ -140,6 +147,11 @@ class PartModel:
             for field, array in record._asdict().items():
                 arrays[_array_name(type(record), field)] = array
         save_arrays(path, _KIND, _VERSION, arrays)
+
+    def _in_picture(self, readings: list[Reading]) -> np.ndarray:
+        """Every scale has a say, since legs that fit above the frame at one are cut at the next."""
+        inside, beyond = np.max([reading.best_in_and_beyond() for reading in readings], axis=0)
+        return np.clip(self.calibration.sharpness * (inside - beyond), FLOOR, -FLOOR)
 
     def _parse(self, grid: CellGrid) -> Parse:
         return self.scorer.parse(self.scorer.responses(grid), grid.shape)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bodyseg.detectors.evidence import USUAL_OCCLUSION
 from bodyseg.detectors.parts.features import UNIT, CellGrid
-from bodyseg.detectors.parts.inference import Parse
+from bodyseg.detectors.parts.inference import IMPOSSIBLE, Parse
 from bodyseg.detectors.parts.layout import HAS_PART, OWNER, PARTS, Mixtures
 
 MASK_DETAIL = 2
@@ -91,6 +91,12 @@ class Reading:
         shares = self._softmax(self._marginals.max((2, 3)))
         slope, intercept = self._calibration.visibility.T
         return slope * log_odds((shares[OWNER] * self._averages.visible).sum(1)) + intercept
+
+    def best_in_and_beyond(self) -> np.ndarray:
+        """(2, 19) the best scores with each keypoint inside the picture, and beyond it."""
+        beyond = self._covered[:, None, None] & self.grid.at_frame
+        sides = (np.where(side, self._marginals, IMPOSSIBLE) for side in (~beyond, beyond))
+        return np.array([scores.max((1, 2, 3))[OWNER] for scores in sides])
 
     def keypoint_maps(self, shape: tuple[int, int]) -> np.ndarray:
         """(19, *shape) log-probabilities less their peak, on the cells of the whole picture."""

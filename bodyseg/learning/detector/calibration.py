@@ -26,7 +26,7 @@ UNCALIBRATED = Calibration(
 # Evidence of hiding is weak and hidden joints are few, so at their true odds hardly any would be
 # called hidden. They count twice.
 _HIDDEN_WEIGHT = 2
-_FALSE_ALARMS = 0.01  # of the pieces of background; a whole photo's pyramid is about 80 of them
+_FALSE_ALARMS = 0.08  # of the pieces of background; a rarer share would rest on a handful of them
 _PULL = 3.0  # towards leaving log-odds as they are, which decides when the examples are few
 _FEATURE_PULL = 50.0
 _ONE_CELL_IN = 3

@@ -1,5 +1,6 @@
-"""Training examples: jittered, mirrored and occluded views of people, and bare backgrounds."""
+"""Training examples: jittered, mirrored, occluded and cut views of people, and backgrounds."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from bodyseg.detectors.parts.features import STATURE, CellGrid, Encoder, box_cel
 from bodyseg.detectors.parts.layout import CENTRES, HAS_PART, OWNER, PARTS
 from bodyseg.detectors.parts.reading import MASK_DETAIL, MASK_SIDE
 from bodyseg.learning.detector import bodies
+from bodyseg.learning.detector.recipe import Recipe
+from bodyseg.learning.readouts import ALL_MARKED_VISIBLE
 from bodyseg.model.labels import MIRRORED_KEYPOINT
 
 SHOWN, SELF_OCCLUDED, COVERED = range(3)
@@ -22,6 +25,7 @@ GROUND, FIGURE, OCCLUDER = range(3)
 _BOXED = 0.8  # the share of people shown with their box; the rest teach whole-photo detection
 _BOX_NOISE = 0.02  # of the longer side, on each side
 _COVER = (0.1, 0.55)
+_KEPT = (0.3, 1.1)  # of the box's height, above a moved frame; from 1 on, the feet stand on it
 _STATURES = (0.72 * STATURE, 1.4 * STATURE)  # in cells; what the templates can absorb
 _TILE = 32  # cells along the side of a piece of background
 _IS_JOINT = np.isin(np.arange(len(PARTS)), OWNER[HAS_PART])
@@ -57,33 +61,39 @@ class View(NamedTuple):
 
 
 def is_usable(person: Person) -> bool:
-    """Whether the labels give a size for the body, and one of the box's scales suits it."""
-    if person.keypoints is None or person.mask is None:
+    """Whether the labels say which joints show, and give a size that suits a scale of the box."""
+    if person.keypoints is None or person.mask is None or person.source in ALL_MARKED_VISIBLE:
         return False
     stature = bodies.stature(person.keypoints)
-    return stature is not None and _level(stature, box_cell_sizes(person.box)) is not None
+    if stature is None:
+        return False
+    sizes = box_cell_sizes(person.box, len(person.read_labels("mask")))
+    return _level(stature, sizes) is not None
 
 
 def views(
-    person: Person, cutouts: Sequence[Cutout], synthetic: float, rng: np.random.Generator
+    person: Person, cutouts: Sequence[Cutout], recipe: Recipe, rng: np.random.Generator
 ) -> Iterator[View]:
-    """Endless views of a usable person: mirrored in turn, a share of them behind a cutout."""
+    """Endless views of a usable person: mirrored in turn, some behind a cutout, some cut off."""
     original = LabelledPicture.read(person)
     stature = bodies.stature(original.keypoints)
     assert stature is not None
     original = original._replace(keypoints=bodies.completed(original.keypoints, stature))
     facing = bodies.facing(original.keypoints, stature, person.viewpoint)
     sides = [(original, facing), (_mirrored(original), facing * (1, -1))]
+    cut_off = recipe.cut_off * bodies.is_whole(original.keypoints)
     sides = sides[:: rng.choice((1, -1))]
     while True:
         for subject, facing in sides:
             labels = _labels(subject)
-            if rng.random() < synthetic and (
+            if rng.random() < recipe.synthetic and (
                 pasted := occlude(subject, cutouts, rng, _COVER, stature)
             ):
                 subject = pasted[0]._replace(box=visible_box(pasted[0], person.source))
                 labels[pasted[1]] = OCCLUDER
-            yield View(subject, labels, stature, facing)
+            if rng.random() < cut_off:
+                subject = _cut_off(subject, min(rng.uniform(*_KEPT), 1), person.source)
+            yield View(subject, labels[: len(subject.mask)], stature, facing)
 
 
 def person_example(view: View, encoder: Encoder, rng: np.random.Generator) -> Example | None:
@@ -97,7 +107,7 @@ def person_example(view: View, encoder: Encoder, rng: np.random.Generator) -> Ex
     x0, y0, x1, y1 = np.clip(box + noise, 0, image.size * 2).tolist()
     if x1 - x0 < 1 or y1 - y0 < 1:
         return None
-    sizes = box_cell_sizes((x0, y0, x1, y1))
+    sizes = box_cell_sizes((x0, y0, x1, y1), image.height)
     level = _level(view.stature, sizes)
     if level is None:
         return None
@@ -134,6 +144,18 @@ def _mirrored(subject: LabelledPicture) -> LabelledPicture:
     x0, y0, x1, y1 = subject.box
     image, mask = subject.image[:, ::-1].copy(), subject.mask[:, ::-1].copy()
     return LabelledPicture(image, mask, keypoints, (width - x1, y0, width - x0, y1))
+
+
+def _cut_off(subject: LabelledPicture, kept: float, source: str) -> LabelledPicture:
+    """The picture, ending after this share of the box; unchanged if that leaves nobody."""
+    x0, y0, x1, y1 = subject.box
+    frame = min(math.ceil(y0 + kept * (y1 - y0)), len(subject.mask))
+    mask, keypoints = subject.mask[:frame], subject.keypoints.copy()
+    if not (mask == THIS_PERSON).any():
+        return subject
+    keypoints[keypoints[:, 1] >= frame, 2] = NOT_PLACED
+    cut = LabelledPicture(subject.image[:frame], mask, keypoints, (x0, y0, x1, frame))
+    return cut._replace(box=visible_box(cut, source))
 
 
 def _labels(subject: LabelledPicture) -> np.ndarray:

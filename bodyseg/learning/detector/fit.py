@@ -83,7 +83,7 @@ def fit_detector(data: PathLike, out: PathLike, *, recipe: Recipe | None = None)
     scorer = zero_at_backgrounds(scorer, negatives[:aside])
 
     rng = np.random.default_rng(recipe.seed)
-    streams = (examples.views(person, cutouts, recipe.synthetic, rng) for person in calibrating)
+    streams = (examples.views(person, cutouts, recipe, rng) for person in calibrating)
     views = [view for stream in streams for view in itertools.islice(stream, _CALIBRATION_VIEWS)]
     model = calibrate(PartModel(encoder, scorer, averages, UNCALIBRATED), views)
     model.save(Path(out, MODEL_FILE))
@@ -125,7 +125,7 @@ def _positives(
         count = (
             recipe.variants if bodies.is_whole(person.keypoints) else math.ceil(recipe.variants / 3)
         )
-        for view in itertools.islice(examples.views(person, cutouts, recipe.synthetic, rng), count):
+        for view in itertools.islice(examples.views(person, cutouts, recipe, rng), count):
             made.append(examples.person_example(view, encoder, rng))
     return [example for example in made if example is not None]
 
