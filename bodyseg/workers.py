@@ -52,6 +52,7 @@ class Workers:
         items: Sequence[Item],
         unit: str,
         warm_up: Callable[[], object] | None = None,
+        meanwhile: Callable[[], object] = tuple,
     ) -> Iterator[Output]:
         """Yield `function(item)` for each item, in order, with a progress bar on a terminal.
 
@@ -60,6 +61,7 @@ class Workers:
         unit : what the bar calls an item.
         warm_up : runs once before local workers take items, so that kernels are not compiled by
             each of them. By default it is `function` on the first item.
+        meanwhile : what the other workers do during that, such as loading models.
         """
         outputs: Iterator[Output]
         if self.scheduler is not None:
@@ -69,7 +71,8 @@ class Workers:
         elif self.jobs == 1:
             outputs = _on_one_core(function, items)
         else:
-            outputs = _on_cores(function, items, self.jobs, warm_up or (lambda: function(items[0])))
+            first = warm_up or (lambda: function(items[0]))
+            outputs = _on_cores(function, items, self.jobs, first, meanwhile)
         from tqdm import tqdm
 
         return iter(tqdm(outputs, total=len(items), unit=unit, disable=None, leave=False))
@@ -87,6 +90,7 @@ def _on_cores(
     items: Sequence[Item],
     jobs: int | None,
     warm_up: Callable[[], object],
+    meanwhile: Callable[[], object],
 ) -> Iterator[Output]:
     from concurrent.futures.process import BrokenProcessPool
 
@@ -99,7 +103,7 @@ def _on_cores(
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     task = joblib.delayed(functools.partial(_in_child, os.getpid()))
     try:
-        list(pool([task(warm_up)]))  # in a worker, which then has the kernels loaded
+        list(pool(map(task, [warm_up] + [meanwhile] * (processes - 1))))
         yield from pool(task(function, item) for item in items)
     except BrokenProcessPool:
         raise BodysegError(

@@ -31,6 +31,11 @@ def photo(tmp_path, monkeypatch):
     Image.fromarray(data.astronaut()[:, 125:317]).reduce(4).save("a.png")
 
 
+def test_a_folder_that_is_up_to_date_needs_no_numba():
+    code = "import sys, bodyseg.batch; print(*sys.modules)"
+    assert "numba" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
 def test_help_imports_nothing_heavy_and_lists_the_presets():
     code = "import sys, bodyseg.cli; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -19,10 +19,10 @@ def test_workers_start_after_one_warm_up_and_keep_the_order(tmp_path):
         assert (tmp_path / "warm").exists()
         return number, os.getpid(), os.environ.get("OPENBLAS_NUM_THREADS")
 
-    outputs = Workers(2).map(describe, range(8), "item", warm_up)
+    outputs = Workers(2).map(describe, range(8), "item", warm_up, (tmp_path / "ahead").touch)
     numbers, processes, blas_threads = zip(*outputs, strict=True)
     assert numbers == tuple(range(8))
-    assert os.getpid() not in processes
+    assert os.getpid() not in processes and (tmp_path / "ahead").exists()
     assert set(blas_threads) == {"1"}
 
 

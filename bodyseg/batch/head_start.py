@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from bodyseg.errors import BodysegError
 from bodyseg.settings import Settings
 
 
@@ -17,18 +18,28 @@ def head_start(settings: Settings, searching: bool) -> Iterator[None]:
     if settings.threads == 1 or not settings.network:
         yield
         return
-    from bodyseg.detectors import network
-
     with ThreadPoolExecutor(1) as pool:
-        which = settings.priors, settings.network_size, settings.threads
-        if searching:
-            pool.submit(network.load_finder, *which)
-        opened = pool.submit(network.load_network, *which)
+        *_, opened = map(pool.submit, _networks(settings, searching))
         rest = _import_the_rest(settings)
         opened.exception()
         for load in rest:
             pool.submit(load)
         yield
+
+
+def load_ahead(settings: Settings, searching: bool) -> None:
+    """All that `head_start` loads, for a worker that is waiting. It compiles nothing."""
+    with contextlib.suppress(BodysegError):  # it comes again where it matters
+        for load in [*_networks(settings, searching), *_import_the_rest(settings)]:
+            load()
+
+
+def _networks(settings: Settings, searching: bool) -> list[Callable[[], object]]:
+    from bodyseg.detectors import network
+
+    loaders = [network.load_finder] * searching + [network.load_network]
+    which = settings.priors, settings.network_size, settings.threads
+    return [functools.partial(load, *which) for load in loaders if settings.network]
 
 
 def _import_the_rest(settings: Settings) -> list[Callable[[], object]]:

@@ -17,7 +17,7 @@ from isal import isal_zlib
 from bodyseg import __version__
 from bodyseg.batch.corrections import Conflict, Corrections, read_corrections
 from bodyseg.batch.folders import OutFolder, Slot
-from bodyseg.batch.head_start import head_start
+from bodyseg.batch.head_start import head_start, load_ahead
 from bodyseg.batch.inputs import Listing
 from bodyseg.batch.method import note_method
 from bodyseg.batch.publishing import publish
@@ -106,8 +106,10 @@ class Batch:
             workers, jobs = workers or Workers(), list(pending.values())
             settings = workers.settings_for(self.settings, len(jobs))
             shared = dataclasses.replace(self, settings=settings)
-            warm_up = functools.partial(shared._warm_up, any(not job.boxes for job in jobs))
-            outcomes = workers.map(shared._finish, jobs, "photo", warm_up)
+            searching = any(not job.boxes for job in jobs)
+            warm_up = functools.partial(shared._warm_up, searching)
+            meanwhile = functools.partial(load_ahead, settings, searching)
+            outcomes = workers.map(shared._finish, jobs, "photo", warm_up, meanwhile)
             for slot, outcome in zip(pending, outcomes, strict=True):
                 yield outcome._replace(photo=slot.photo, folder=slot.folder)
             write_tables(out, self.outputs.categories)

@@ -17,13 +17,14 @@ from bodyseg.exports.cutout import check_sizes, cut_out_pixels
 from bodyseg.exports.png import write_png
 from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.images.bands import as_image
-from bodyseg.masks.enlarging import enlarge_values
+from bodyseg.masks.enlarging import enlarge_levels
 from bodyseg.masks.regions import Region
 from bodyseg.model.classes import Classes
 from bodyseg.model.labels import LIMB_OF_PART, VIEWPOINTS, Keypoint
 from bodyseg.plotting import palette
 from bodyseg.plotting.legend import draw_legend
-from bodyseg.plotting.overlay import draw_pose, tint
+from bodyseg.plotting.overlay import draw_pose
+from bodyseg.plotting.tinting import tint
 from bodyseg.result import Result
 
 PEOPLE_FORMAT_VERSION = 1
@@ -111,14 +112,14 @@ class _Writing:
         highest = np.zeros(self.photo.size[::-1], np.uint8)
         for result in self.results:
             window = result.maps.window
-            levels = np.rint(255 * result.maps.probability.clip(0, 1)).astype(np.uint8)
+            levels = 255 * result.maps.probability.clip(0, 1)
             inside = highest[window.y0 : window.y1, window.x0 : window.x1]
             barred = result.taken or Region.empty(result.size)
             if result.hints:
                 (result.hinted(True) - barred).fill(highest, 255)
                 barred |= result.hinted(False)
             own = ~barred.to_mask(window[:4]) if barred else True
-            np.maximum(inside, enlarge_values(levels, window), out=inside, where=own)
+            np.maximum(inside, enlarge_levels(levels, window), out=inside, where=own)
         self._save("probability.png", highest)
 
     def parts_and_limbs(self) -> None:

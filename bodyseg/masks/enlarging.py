@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-from PIL import Image
 
 from bodyseg.core.jit import kernel, lean_kernel
-from bodyseg.grids import resample
+from bodyseg.grids import resample, triangle_taps
 from bodyseg.images import Window
 from bodyseg.masks.regions import Region
 
@@ -65,9 +64,32 @@ def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
 
 
 def enlarge_values(values: np.ndarray, window: Window) -> np.ndarray:
-    """A float32 or uint8 map of the window, resampled to the window's size in the photo."""
-    size = (window.x1 - window.x0, window.y1 - window.y0)
-    return np.asarray(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR))
+    """A map of the window, resampled as float32 to the window's size in the photo."""
+    return resample(values, (window.y1 - window.y0, window.x1 - window.x0))
+
+
+def enlarge_levels(values: np.ndarray, window: Window) -> np.ndarray:
+    """`enlarge_values` for values from 0 to 255, rounded to uint8 without a large map of floats."""
+    height, width = window.y1 - window.y0, window.x1 - window.x0
+    wide, levels = resample(values, (len(values), width)), np.empty((height, width), np.uint8)
+    spans, weights = triangle_taps(0.0, len(values) / height, height, len(values), 1.0)
+    _mix_to_levels(wide, spans, weights, np.empty(width, np.float32), levels)
+    return levels
+
+
+@lean_kernel
+def _mix_to_levels(
+    rows: np.ndarray, spans: np.ndarray, weights: np.ndarray, line: np.ndarray, levels: np.ndarray
+) -> None:
+    for y in range(len(levels)):
+        for x in range(len(line)):
+            line[x] = 0.5
+        for tap in range(spans[y, 1]):
+            weight, row = weights[y, tap], rows[spans[y, 0] + tap]
+            for x in range(len(line)):
+                line[x] += weight * row[x]
+        for x in range(len(line)):
+            levels[y, x] = np.int32(line[x])
 
 
 def paint_labels(

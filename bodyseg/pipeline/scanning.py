@@ -19,7 +19,7 @@ WHOLE_AREA = {"large": 384 * 288, "small": 320 * 240}
 LONGEST_WHOLE = 512
 CLEAR_SIZE = 36  # pixels along a person whom a finder sees well
 WORTH_A_CLOSER_LOOK, LARGEST_STEP = 1.3, 3.3  # ratios between the zooms of two scans
-TILE = 768
+TILE = 640
 SAME_PROPOSAL_IOU = 0.6
 # The large finder's heights in pixels, and the share that they lack on held-out train people.
 SHORTFALL = (285, 320), (0.0, 0.18)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw
 
-from bodyseg.core.jit import lean_kernel
 from bodyseg.images.bands import as_image, to_pixels
 from bodyseg.model.labels import Box, Clothing, Keypoint
 from bodyseg.plotting.palette import CLOTHING_COLOURS, LEFT_COLOUR, MIDDLE_COLOUR, RIGHT_COLOUR
@@ -27,8 +26,6 @@ BONES = [
 ]
 """The two keypoints and the colour of each bone that is drawn."""
 
-_TINT_OPACITY = 140  # of 256
-_TINTS = np.pad(CLOTHING_COLOURS, ((0, 0), (0, 1))).astype(np.uint8).view(np.uint32).ravel()
 _INK = (20, 20, 20)
 
 
@@ -41,30 +38,13 @@ def draw_overlay(canvas: Image.Image, clothing: np.ndarray, poses: list[np.ndarr
     clothing : (height, width) uint8 `Clothing` classes, which tint it.
     poses : each person's (19, 3) x, y and probability of being visible, in its pixels.
     """
+    from bodyseg.plotting.tinting import tint  # numba is slow to import
+
     pixels = to_pixels(canvas)
     tint(pixels, clothing)
     canvas.paste(as_image(pixels))
     for keypoints in poses:
         draw_pose(canvas, keypoints)
-
-
-def tint(pixels: np.ndarray, clothing: np.ndarray) -> None:
-    """Colour (height, width, 4) pixels by their `Clothing` classes, in place."""
-    words = pixels.view(np.uint32).reshape(clothing.shape)
-    _tint(words, np.require(clothing, np.uint8, ["C", "W"]), _TINTS)
-
-
-@lean_kernel
-def _tint(words: np.ndarray, clothing: np.ndarray, tints: np.ndarray) -> None:
-    """Two channels at a time are mixed in one word, with a byte of room above each."""
-    lanes, kept = np.uint32(0x00FF00FF), np.uint32(256 - _TINT_OPACITY)
-    for y in range(words.shape[0]):
-        for x in range(words.shape[1]):
-            if clothing[y, x]:
-                word, colour = words[y, x], tints[min(clothing[y, x], len(tints) - 1)]
-                even = (word & lanes) * kept + (colour & lanes) * _TINT_OPACITY
-                odd = (word >> 8 & lanes) * kept + (colour >> 8 & lanes) * _TINT_OPACITY
-                words[y, x] = even >> 8 & lanes | odd & lanes << 8
 
 
 def draw_pose(canvas: Image.Image, keypoints: np.ndarray) -> None:

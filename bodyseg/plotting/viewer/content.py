@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from bodyseg.images import Window
-from bodyseg.masks.enlarging import enlarge_values, paint_labels
+from bodyseg.masks.enlarging import enlarge_levels, paint_labels
 from bodyseg.masks.regions import Region
 from bodyseg.model.labels import VIEWPOINTS, Clothing, Part
 from bodyseg.model.renderer import CLOTHING_OF_CODE, IS_HIDDEN, PART_OF_CODE, render
@@ -89,7 +89,7 @@ def _shown_chains(trace: Trace, diagnosis: Diagnosis) -> list[int]:
 def _result(trace: Trace, size: tuple[int, int]) -> dict[str, Any]:
     answer = trace.answer.settled(trace.origin.window) if trace.answer else _vote(trace)
     window = Window(0, 0, *size, *answer.mask.shape[::-1])
-    maps = {"uncertainty": enlarge_values(doubt_of(answer.probability.astype("f4")), window)}
+    maps = {"uncertainty": enlarge_levels(doubt_of(answer.probability.astype("f4")), window)}
     for name in ("clothing", "parts"):
         maps[name] = np.zeros(size[::-1], np.uint8)
         everywhere = Region.from_rectangle(size, window[:4])
