@@ -113,6 +113,23 @@ def test_the_simulated_user_clicks_inside_mistakes_and_moves_the_worst_joint():
     assert hinting.place(maps, batch)[0, 0].tolist() == [50, 40, FIRST_JOINT + Keypoint.LEFT_KNEE]
 
 
+def test_a_hint_keeps_its_place_when_it_changes_sides_with_its_labels():
+    torch.manual_seed(0)
+    places = torch.arange(38.0).reshape(19, 2).expand(400, 19, 2)
+    batch = {name: places[..., 0] for name in hinting.JOINT_TARGETS} | {"keypoints": places}
+    ankle = [*places[0, Keypoint.LEFT_ANKLE], FIRST_JOINT + Keypoint.LEFT_ANKLE]
+    points = torch.tensor([[0, 0, 0], [3, 4, FIRST_PIXEL], ankle]).repeat(400, 1, 1)
+    points[200:, 2, 2] = 0
+    moved, labels = hinting.exchange_sides(points, batch)
+    joints = moved[:200, 2, 2].long() - FIRST_JOINT
+    assert (labels["keypoints"][range(200), joints] == points[:200, 2, :2]).all()
+    assert (labels["placed"] == labels["keypoints"][..., 0]).all()
+    assert (moved[:, :2] == points[:, :2]).all()
+    changed = (labels["keypoints"] != places).any(2)
+    assert changed[:200].float().mean(0)[13:17] == pytest.approx([0.25] * 4, abs=0.08)
+    assert not changed[:, :13].any() and not changed[200:].any()
+
+
 def test_warp_measures_from_pixel_corners():
     matrix = np.array([[2.0, 0, 1], [0, 2, 0]])
     warped = augment.warp(np.uint8([[1, 2]]), matrix, np.full((2, 6), 9, np.uint8), smooth=False)

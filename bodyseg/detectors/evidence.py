@@ -36,6 +36,7 @@ class Evidence:
     bag : (h, w) log-odds that a pixel shows a bag that this person carries.
     garments : (10, h, w) score of each `Garment` but background, given the person or their bag.
     person : the log-odds that the box holds a person at all. Only bodyseg's own detectors' is used.
+    quality : the log-odds of the IoU that `figure` is expected to have. The same holds for it.
     """
 
     keypoints: np.ndarray | None = None
@@ -51,6 +52,7 @@ class Evidence:
     bag: np.ndarray | None = None
     garments: np.ndarray | None = None
     person: np.ndarray | None = None
+    quality: np.ndarray | None = None
 
 
 Detector = Callable[[np.ndarray, Box], Evidence]

@@ -12,7 +12,7 @@ from bodyseg.core.storage import PathLike, atomic_write
 from bodyseg.detectors.network.sessions import FILES
 from bodyseg.errors import BodysegError
 from bodyseg.learning.fingerprint import data_hash, file_hash
-from bodyseg.learning.network.pretrained import DINO, MOBILENET
+from bodyseg.learning.network.pretrained import DINO, MOBILENET, TEACHERS_DINO
 from bodyseg.learning.network.recipe import AFRESH
 
 MANIFEST, VERSION = "manifest.json", 1
@@ -87,11 +87,13 @@ def _step(name: str, data: PathLike, out: Path, jobs: int | None) -> Step:
         )
 
     def train() -> None:
-        from bodyseg.learning.network.fit import fit_pair
+        from bodyseg.learning.network.fit import School
 
-        fit_pair(name, AFRESH[name], data, out)
+        School(data, out, AFRESH).fit(name)
 
     recipe = dataclasses.asdict(AFRESH[name]) | {"backbones": [DINO, MOBILENET]}
+    if name == "network":
+        recipe["teacher"] = dataclasses.asdict(AFRESH["teacher"]) | {"backbone": TEACHERS_DINO}
     return Step(tuple(FILES[name].values()), recipe, recipe.pop("steps"), train)
 
 

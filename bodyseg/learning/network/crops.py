@@ -115,12 +115,14 @@ def altered(material: Material, rng: np.random.Generator) -> Example:
 def nobody(material: Material, rng: np.random.Generator) -> tuple[Example, np.ndarray]:
     """A photo with the (2, 2) corners of a box that holds no one: on a thing, or beside people."""
     for _ in range(10):
-        photos = material.scenes if rng.random() < 0.75 else material.backgrounds
+        photos = material.scenes if rng.random() < 0.6 else material.backgrounds
         if not photos:
             continue
         picture, _, who = photos[rng.integers(len(photos))]
         room = np.array(who.shape[::-1])
         size = room * (rng.uniform(0.15, 1) * np.exp(rng.normal(0, 0.3, 2))).clip(0.08, 1)
+        if rng.random() < 0.4:
+            size[0] = min(size[0], size[1] * rng.uniform(0.25, 0.6))  # the shape of a pedestrian
         corners = (room - size) * rng.random(2) + np.array([(0, 0), size])
         x0, y0, x1, y1 = np.ceil(corners).astype(int).ravel()
         if not who[y0:y1, x0:x1].any():

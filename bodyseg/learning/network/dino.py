@@ -1,16 +1,29 @@
-"""DINOv2-small in plain torch (Oquab et al., 2023), with a token for each 16 × 16 pixels."""
+"""DINOv2 in plain torch (Oquab et al., 2023), with a token for each 16 × 16 pixels."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from bodyseg.learning.network.pretrained import DINO, pretrained_weights
+from bodyseg.learning.network.pretrained import DINO, TEACHERS_DINO, pretrained_weights
 
-WIDTH, HEADS, DEPTH = 384, 6, 12
+HEAD_WIDTH = 64
 PATCH = 16
-EARLY_BLOCKS = 7  # which a short training leaves as they are
 POSITIONS = 24  # a side of the stored grid of position codes, which is stretched to each picture
 DEEPEST_DROP = 0.15  # the chance that training skips the last block's branches
+
+
+class Design(NamedTuple):
+    """A published model. A short training leaves its `early_blocks` as they are."""
+
+    weights: str
+    width: int
+    depth: int
+    early_blocks: int
+
+
+SHIPPED, TEACHER = Design(DINO, 384, 12, 7), Design(TEACHERS_DINO, 1024, 24, 14)
 
 
 class Dense(nn.Module):
@@ -28,70 +41,75 @@ class Dense(nn.Module):
 
 
 class Block(nn.Module):
-    def __init__(self, drop: float) -> None:
+    def __init__(self, width: int, drop: float) -> None:
         super().__init__()
-        self.norm1, self.norm2 = nn.LayerNorm(WIDTH, 1e-6), nn.LayerNorm(WIDTH, 1e-6)
-        self.qkv, self.project = Dense(WIDTH, 3 * WIDTH), Dense(WIDTH, WIDTH)
-        self.fc1, self.fc2 = Dense(WIDTH, 4 * WIDTH), Dense(4 * WIDTH, WIDTH)
-        self.gain1, self.gain2 = (nn.Parameter(torch.full((WIDTH,), 0.1)) for _ in range(2))
-        self.drop = drop
+        self.norm1, self.norm2 = nn.LayerNorm(width, 1e-6), nn.LayerNorm(width, 1e-6)
+        self.qkv, self.project = Dense(width, 3 * width), Dense(width, width)
+        self.fc1, self.fc2 = Dense(width, 4 * width), Dense(4 * width, width)
+        self.gain1, self.gain2 = (nn.Parameter(torch.full((width,), 0.1)) for _ in range(2))
+        self.heads, self.drop = width // HEAD_WIDTH, drop
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self._add(x, self.project(attend(self.qkv(self.norm1(x)))), self.gain1)
+        x = self._add(x, self.project(attend(self.qkv(self.norm1(x)), self.heads)), self.gain1)
         return self._add(x, self.fc2(F.gelu(self.fc1(self.norm2(x)))), self.gain2)
 
     def _add(self, x: Tensor, branch: Tensor, gain: Tensor) -> Tensor:
-        if not self.training:
+        if torch.onnx.is_in_onnx_export():
             return x + branch * gain
-        return torch.addcmul(x, branch, gain * F.dropout(x.new_ones(len(x), 1, 1), self.drop))
+        if self.training:
+            gain = gain * F.dropout(x.new_ones(len(x), 1, 1), self.drop)
+        return torch.addcmul(x, branch, gain)
 
 
-def attend(qkv: Tensor) -> Tensor:
-    heads = qkv.reshape(qkv.shape[0], -1, 3, HEADS, WIDTH // HEADS).permute(2, 0, 3, 1, 4)
+def attend(qkv: Tensor, count: int) -> Tensor:
+    heads = qkv.reshape(qkv.shape[0], -1, 3, count, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
     queries, keys, values = heads.unbind()
     if qkv.is_cuda:
         mixed = F.scaled_dot_product_attention(queries, keys, values)
     else:  # on a CPU, the gradient of torch's fused form is slow
-        mixed = (queries * (WIDTH // HEADS) ** -0.5 @ keys.transpose(2, 3)).softmax(3) @ values
+        mixed = (queries * HEAD_WIDTH**-0.5 @ keys.transpose(2, 3)).softmax(3) @ values
     return mixed.transpose(1, 2).flatten(2)
 
 
 class Dino(nn.Module):
     """The first `depth` blocks."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, design: Design, depth: int) -> None:
         super().__init__()
-        self.patches = nn.Conv2d(3, WIDTH, PATCH, PATCH)
-        self.positions = nn.Parameter(torch.zeros(1, WIDTH, POSITIONS, POSITIONS))
-        self.summary = nn.Parameter(torch.zeros(1, 1, WIDTH))
-        self.blocks = nn.ModuleList(Block(DEEPEST_DROP * n / DEPTH) for n in range(depth))
+        self.design, width = design, design.width
+        self.patches = nn.Conv2d(3, width, PATCH, PATCH)
+        self.positions = nn.Parameter(torch.zeros(1, width, POSITIONS, POSITIONS))
+        self.summary = nn.Parameter(torch.zeros(1, 1, width))
+        self.blocks = nn.ModuleList(
+            Block(width, DEEPEST_DROP * n / design.depth) for n in range(depth)
+        )
 
     def embed(self, picture: Tensor) -> Tensor:
-        """(n, WIDTH, rows, columns) tokens."""
+        """(n, width, rows, columns) tokens."""
         tokens = self.patches(picture)
         return tokens + F.interpolate(self.positions, tokens.shape[2:], mode="bilinear")
 
     def forward(self, tokens: Tensor, late: Tensor | None = None) -> list[Tensor]:
-        """After each block, (n, 1 + rows × columns, WIDTH): the summary token and then the rest.
+        """After each block, (n, 1 + rows × columns, width): the summary token and then the rest.
 
-        `late` is added to the tokens after the `EARLY_BLOCKS`.
+        `late` is added to the tokens after the design's early blocks.
         """
         x = tokens.flatten(2).transpose(1, 2)
-        x, layers = torch.cat([self.summary.expand(x.shape[0], 1, WIDTH), x], 1), []
+        x, layers = torch.cat([self.summary.expand(x.shape[0], 1, self.design.width), x], 1), []
         for number, block in enumerate(self.blocks):
-            if late is not None and number == EARLY_BLOCKS:
+            if late is not None and number == self.design.early_blocks:
                 x = x + F.pad(late.flatten(2).transpose(1, 2), (0, 0, 1, 0))
             layers.append(x := block(x))
         return layers
 
     def load_pretrained(self) -> None:
-        stored = pretrained_weights(DINO)
+        stored = pretrained_weights(self.design.weights)
         kernel = stored["embeddings.patch_embeddings.projection.weight"]
         # Shrinking each patch to the published size is linear, so it folds into the kernel.
         shrink = F.interpolate(torch.eye(PATCH)[None], kernel.shape[-1], mode="linear")[0]
         first, codes = stored["embeddings.position_embeddings"][0].tensor_split([1])
         side = round(len(codes) ** 0.5)
-        grid = codes.T.reshape(1, WIDTH, side, side)
+        grid = codes.T.reshape(1, -1, side, side)
         weights = {
             "patches.weight": shrink @ kernel @ shrink.T,
             "patches.bias": stored["embeddings.patch_embeddings.projection.bias"],

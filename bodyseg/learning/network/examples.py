@@ -27,7 +27,7 @@ from bodyseg.model.labels import (
 PLANES = ("mask", "clothing", "limbs", "garments")
 MASK, CLOTHING, LIMBS, GARMENTS = range(len(PLANES))
 TRUSTED = (*PLANES, "keypoints")
-MODEL_LABEL_TRUST = 0.4
+MODEL_LABEL_TRUST = 0.15
 
 COVERED, CUT_OFF, PROBABLY_CUT_OFF = 0.5, -1, -2
 """States of a keypoint beside the labels' 0, 1 and 2: hidden or cut off by augmentation, and not

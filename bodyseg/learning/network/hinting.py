@@ -8,12 +8,27 @@ from bodyseg.datasets import IGNORE, THIS_PERSON
 from bodyseg.detectors.network.canvas import FIRST_JOINT, FIRST_PIXEL
 from bodyseg.hints import ANY_CLOTHING
 from bodyseg.learning.network.examples import CLOTHING, MASK
+from bodyseg.learning.network.losses import constant
 from bodyseg.learning.network.models import bells
+from bodyseg.model.labels import MIRRORED_KEYPOINT, Keypoint
 
 Tensors = dict[str, Tensor]
 
 CLICKS, JOINTS = 3, 2  # at most, in one round
 CLICK_REACH = 6.0  # pixels of the label maps that one click is taken to have dealt with
+# A hint on one of the first joints may exchange the sides of the second, with this chance.
+EXCHANGES = (
+    (("KNEE", "ANKLE"), ("KNEE", "ANKLE"), 0.25),
+    (("ELBOW", "WRIST"), ("ELBOW", "WRIST"), 0.12),
+    (("SHOULDER", "HIP"), ("SHOULDER", "ELBOW", "WRIST", "HIP", "KNEE", "ANKLE"), 0.15),
+)
+JOINT_TARGETS = (
+    "placed",
+    "keypoint_weight",
+    "visibility",
+    "visibility_weight",
+    "in_picture_weight",
+)
 
 
 def corrections(outputs: Tensors, batch: Tensors) -> Tensor:
@@ -60,6 +75,28 @@ def place(maps: Tensor, batch: Tensors) -> Tensor:
     chosen = draw(usable * (1 + (found - batch["keypoints"]).square().sum(2)), JOINTS)
     places = batch["keypoints"].gather(1, chosen[..., None].expand(-1, -1, 2))
     return torch.cat([places, ((FIRST_JOINT + chosen) * usable.gather(1, chosen))[..., None]], 2)
+
+
+def exchange_sides(points: Tensor, batch: Tensors) -> tuple[Tensor, Tensors]:
+    """Exchange left and right in some hints and their labels alike, so that hints decide the side.
+
+    A network seldom mistakes the sides of the people it is trained on, and would not learn this.
+    """
+
+    def among(names: tuple[str, ...]) -> Tensor:
+        return constant(tuple(joint.name.endswith(names) for joint in Keypoint), points.device)
+
+    joints = (points[..., 2].long() - FIRST_JOINT).clamp(min=0)  # the nose stands for no joint
+    exchanged = sum(
+        (among(hinted)[joints].amax(1, True) * torch.rand_like(points[:, :1, 0]) > 1 - chance)
+        * among(moved)
+        for hinted, moved, chance in EXCHANGES
+    )
+    mirrored = constant(tuple(MIRRORED_KEYPOINT.tolist()), points.device).long()
+    order = torch.where(exchanged > 0, mirrored, mirrored[mirrored])
+    targets = {name: batch[name].gather(1, order) for name in JOINT_TARGETS}
+    targets["keypoints"] = batch["keypoints"].gather(1, order[..., None].expand(-1, -1, 2))
+    return points + F.pad((order.gather(1, joints) - joints)[..., None], (2, 0)), batch | targets
 
 
 def draw(weights: Tensor, count: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""One training step's losses, for the large network and for the small one that it teaches."""
+"""One training step's losses, for the teacher, or for a large network and its small one."""
 
 from collections.abc import Callable
 
@@ -8,10 +8,10 @@ from torch.nn import functional as F
 
 from bodyseg.detectors.network.canvas import CANVASES, CELL
 from bodyseg.learning.network import losses
-from bodyseg.learning.network.hinting import corrections
+from bodyseg.learning.network.hinting import corrections, exchange_sides
 from bodyseg.learning.network.losses import Tensors, constant, resized
 
-HINTED_SHARE = 0.25
+HINTED_SHARE = 1 / 3
 SMALL_CANVAS = dict(
     zip(*(map(tuple, CANVASES[s].tolist()) for s in ("large", "small")), strict=True)
 )
@@ -27,44 +27,54 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
-def person_lesson(pair: nn.ModuleDict, batch: Tensors, original: nn.Module | None) -> Tensors:
-    """`original`, if training carries on, keeps up the outputs that the data does not label."""
-    inputs = (
-        batch["picture"],
-        batch["guide"],
-        simulated_hints(pair["large"], batch),
-        batch["facts"],
-    )
+def teacher_lesson(alone: nn.ModuleDict, batch: Tensors, _: None = None) -> Tensors:
+    inputs, batch = hinted(alone["teacher"], batch)
     with mixed_precision(inputs[0].device):
+        outputs = alone["teacher"](*inputs)
+    return {"teacher": losses.total(losses.person_losses(outputs, batch))}
+
+
+def person_lesson(pair: nn.ModuleDict, batch: Tensors, teacher: nn.Module) -> Tensors:
+    """If training carries on, the teacher is the network as it was."""
+    inputs, batch = hinted(pair["large"], batch)
+    with mixed_precision(inputs[0].device):
+        taught = teacher(*inputs)
         large, small = pair["large"](*inputs), pair["small"](*shrunk(*inputs))
-        before = original(*inputs) if original else None
     for name, value in small.items():
         if value.ndim >= _MAP_DIMENSIONS:
             small[name] = resized(value, large[name].shape[-2:])
-    return _totals(losses.person_losses, losses.taught_person_losses, batch, large, small, before)
+    return _totals(losses.person_losses, losses.taught_person_losses, batch, large, small, taught)
 
 
-def finder_lesson(pair: nn.ModuleDict, batch: Tensors, original: nn.Module | None) -> Tensors:
+def finder_lesson(pair: nn.ModuleDict, batch: Tensors, teacher: nn.Module | None) -> Tensors:
     with mixed_precision(batch["picture"].device):
         large, small = pair["large"](batch["picture"]), pair["small"](batch["picture"])
-        before = original(batch["picture"]) if original else None
-    return _totals(losses.finder_losses, losses.taught_finder_losses, batch, large, small, before)
+        taught = teacher(batch["picture"]) if teacher else None
+    return _totals(losses.finder_losses, losses.taught_finder_losses, batch, large, small, taught)
 
 
 def _totals(
-    labelled: Callable[..., Tensors],
-    taught: Callable[..., Tensors],
+    from_labels: Callable[..., Tensors],
+    from_teacher: Callable[..., Tensors],
     batch: Tensors,
     large: Tensors,
     small: Tensors,
-    before: Tensors | None,
+    taught: Tensors | None,
 ) -> Tensors:
-    teacher = {name: value.detach() for name, value in large.items()}
-    kept = losses.total(taught(large, before, batch)) if before else 0
-    return {
-        "large": losses.total(labelled(large, batch)) + kept,
-        "small": losses.total(labelled(small, batch)) + losses.total(taught(small, teacher, batch)),
-    }
+    """The small network learns from the large one or, given a teacher, from the mean of the two."""
+    both = {name: (value + (taught or large)[name]).detach() / 2 for name, value in large.items()}
+    totals = {}
+    for size, outputs, answers in (("large", large, taught), ("small", small, both)):
+        totals[size] = losses.total(from_labels(outputs, batch))
+        if answers:
+            totals[size] = totals[size] + losses.total(from_teacher(outputs, answers, batch))
+    return totals
+
+
+def hinted(network: nn.Module, batch: Tensors) -> tuple[tuple[Tensor, ...], Tensors]:
+    """A person network's inputs, and the batch with the labels that go with those hints."""
+    points, batch = exchange_sides(simulated_hints(network, batch), batch)
+    return (batch["picture"], batch["guide"], points, batch["facts"]), batch
 
 
 def shrunk(picture: Tensor, guide: Tensor, points: Tensor, facts: Tensor) -> tuple[Tensor, ...]:

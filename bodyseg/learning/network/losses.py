@@ -46,6 +46,7 @@ WEIGHTS = {
     "viewpoint": 0.4,
     "turn": 0.3,
     "person": 0.6,
+    "quality": 0.3,
     "centre": 1.0,
     "box": 2.0,
     "anyone": 3.0,
@@ -102,13 +103,18 @@ def keypoint_loss(logits: Tensor, batch: Tensors) -> Tensor:
     return (weight * (-expected - entropy)).mean()
 
 
+def soft_iou(found: Tensor, truth: Tensor) -> Tensor:
+    shared = (found * truth).sum((1, 2))
+    return (shared + 1) / ((found + truth).sum((1, 2)) - shared + 1)
+
+
 def person_losses(outputs: Tensors, batch: Tensors) -> Tensors:
     mask, clothing, limbs, garments = batch["labels"].unbind(3)
     mask_trust, clothing_trust, limb_trust, garment_trust, _ = batch["trust"].T
     own, known, truth = mask == THIS_PERSON, mask != IGNORE, batch["figure"] / 255
     found = outputs["figure"].float().sigmoid() * known
-    shared = (found * truth).sum((1, 2))
-    overlap = 1 - (shared + 1) / ((found + truth).sum((1, 2)) - shared + 1)
+    achieved = soft_iou((found > 0.5).float(), truth).logit(0.005)
+    misjudged = F.smooth_l1_loss(outputs["quality"].float(), achieved, reduction="none", beta=0.5)
 
     # A pixel of the coarse maps lies between four of the labels' own.
     def coarse(values: Tensor) -> Tensor:
@@ -134,7 +140,7 @@ def person_losses(outputs: Tensors, batch: Tensors) -> Tensors:
     visibility = binary(outputs["visibility"], batch["visibility"]) * batch["visibility_weight"]
     losses = {
         "figure": (binary(outputs["figure"], truth) * known).mean((1, 2)) * mask_trust,
-        "overlap": overlap * mask_trust * batch["person"],
+        "overlap": (1 - soft_iou(found, truth)) * mask_trust * batch["person"],
         "occluder": occluder.mean((1, 2)) * mask_trust,
         "whole": whole.mean((1, 2)) * mask_trust * (0.2 + hidden.flatten(1).any(1)),
         "bag": binary(outputs["bag"], bag) * bag_weight * (1 + bag),
@@ -148,15 +154,17 @@ def person_losses(outputs: Tensors, batch: Tensors) -> Tensors:
         "viewpoint": -(outputs["viewpoint"].float().log_softmax(1) * batch["viewpoint"]).sum(1),
         "turn": -(outputs["turn"].float().log_softmax(1) * batch["turn"]).sum(1) * batch["person"],
         "person": binary(outputs["person"], batch["person"]),
+        "quality": misjudged * (mask_trust == 1) * batch["person"],
     }
     return {name: loss.mean() for name, loss in losses.items()}
 
 
 def taught_person_losses(outputs: Tensors, teacher: Tensors, batch: Tensors) -> Tensors:
     """The distance from a teacher's answers, which count most where people gave no label."""
-    mask, clothing, limbs, garments, keypoints = 1 - 0.8 * (batch["trust"].T == 1)
+    mask, clothing, limbs, garments, keypoints = 1 - 0.6 * (batch["trust"].T == 1)
     need = {"figure": mask, "clothing": clothing, "limbs": limbs, "keypoints": keypoints}
     need |= {"garments": garments, "bag": garments, "visibility": keypoints}
+    need["quality"] = 0  # each network judges its own mask
     losses = {}
     for name, answer in teacher.items():
         answer, own = answer.float(), outputs[name].float()

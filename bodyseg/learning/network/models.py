@@ -1,11 +1,11 @@
-"""The two networks, in two sizes: one describes a person, the other proposes boxes in a photo."""
+"""The two networks, in each size: one describes a person, the other proposes boxes in a photo."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from bodyseg.detectors.network.canvas import FACTS, POINT_CHANNELS
-from bodyseg.learning.network.dino import Dense
+from bodyseg.learning.network.dino import SHIPPED, TEACHER, Dense
 from bodyseg.learning.network.mobilenet import Conv
 from bodyseg.learning.network.trunks import (
     GUIDE,
@@ -19,6 +19,8 @@ from bodyseg.learning.network.trunks import (
 from bodyseg.model.labels import VIEWPOINTS, Clothing, Garment, Keypoint, Limb
 
 POINT_SPREAD = 1.5  # cells
+# The backbone of each size of person network that has a DINOv2, and the blocks that it reads.
+DINOS = {"large": (SHIPPED, (5, 9, 12)), "teacher": (TEACHER, (8, 14, 19, 24))}
 # Channels of each output: at stride 2, at stride 4, and for the whole picture.
 FINE_MAPS = {"figure": 1, "bag": 1, "clothing": len(Clothing) - 1, "garments": len(Garment) - 1}
 COARSE_MAPS = {"occluder": 1, "whole": 1, "limbs": len(Limb) - 1}
@@ -62,13 +64,33 @@ def bells(centres: Tensor, cells: int, spread: float) -> Tensor:
     return (-0.5 * (distance / spread) ** 2).clamp(min=-30).exp()
 
 
+class Critic(nn.Module):
+    """The log-odds of the figure's IoU, from the features of the pixels that are in doubt."""
+
+    def __init__(self, fine: int) -> None:
+        super().__init__()
+        self.judge = nn.Sequential(Dense(SUMMARY + fine + 2, 64), nn.ReLU(), Dense(64, 1))
+
+    def forward(self, figure: Tensor, detail: Tensor, summary: Tensor) -> Tensor:
+        chance = figure.float().sigmoid()[:, None]
+        doubt = F.avg_pool2d(chance * (1 - chance), 2).flatten(2)
+        all_doubt = doubt.sum(2) + 0.1
+        where_doubtful = (detail.flatten(2) @ (doubt / all_doubt[..., None]).transpose(1, 2))[
+            ..., 0
+        ]
+        area = chance.flatten(2).sum(2) / 4 + 0.1
+        sureness = (area / (2 * all_doubt)).log()
+        seen = torch.cat([summary, where_doubtful, sureness - 2, (area / 1000).log()], 1)
+        return (sureness + self.judge(seen))[:, 0]
+
+
 class PersonNetwork(nn.Module):
     """Gives logits for the fields of `Evidence`, for `turn`, and for there being a `person`."""
 
     def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = LargeTrunk(taps=(5, 9, 12)) if size == "large" else SmallTrunk()
-        width, fine = self.trunk.width, 64 if size == "large" else 48
+        self.trunk = LargeTrunk(*DINOS[size]) if size in DINOS else SmallTrunk()
+        width, fine = self.trunk.width, 64 if size in DINOS else 48
         self.guide = Guide()
         self.narrow8, self.from4 = Conv(width, fine), Conv(24 + GUIDE, fine)
         self.mix4, self.mix_detail = separable(fine, 3), separable(fine, 3)
@@ -86,6 +108,7 @@ class PersonNetwork(nn.Module):
         # Whether each joint is visible, and whether it is in the picture.
         self.joints = Dense(SUMMARY, 2 * len(Keypoint))
         self.at_joints = silent(nn.Conv2d(width, 2 * len(Keypoint), 1, bias=False))
+        self.critic = Critic(fine)
         nn.init.normal_(self.from2.weight, std=0.01)
 
     def forward(
@@ -105,7 +128,10 @@ class PersonNetwork(nn.Module):
         joints = self.joints(summary).reshape(-1, 2, len(Keypoint)) + found
         about_joints = {"keypoints": keypoints, "visibility": joints[:, 0]}
         about_joints["in_picture"] = joints[:, 1]
-        return about_joints | self.maps(detail) | self.verdicts(summary)
+        maps = self.maps(detail)
+        # Detached, or the network could earn a right verdict with a worse mask.
+        quality = self.critic(maps["figure"].detach(), detail.detach(), summary.detach())
+        return about_joints | maps | self.verdicts(summary) | {"quality": quality}
 
 
 class FinderNetwork(nn.Module):
@@ -114,7 +140,7 @@ class FinderNetwork(nn.Module):
 
     def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = LargeTrunk(taps=(6, 10)) if size == "large" else SmallTrunk()
+        self.trunk = LargeTrunk(SHIPPED, (6, 10)) if size == "large" else SmallTrunk()
         width = self.trunk.width
         self.scores = nn.Sequential(separable(width, 5), nn.Conv2d(width, 2, 1))
         self.reach = nn.Sequential(separable(width, 5), nn.Conv2d(width, 4, 1))

@@ -24,7 +24,8 @@ class Schedule:
 
 
 AFRESH = {
-    "network": Schedule(steps=6000, batch=128, rate=2e-3, afresh=True, muon=True),
+    "teacher": Schedule(steps=3500, batch=48, rate=1.2e-3, afresh=True, muon=True),
+    "network": Schedule(steps=9000, batch=96, rate=2.5e-3, afresh=True, muon=True),
     "finder": Schedule(steps=3500, batch=64, rate=2e-3, afresh=True),
 }
 """What `fit all` runs."""

@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from bodyseg.core.storage import atomic_write
 from bodyseg.errors import BodysegError
+from bodyseg.learning.network.dino import SHIPPED, Dino
 from bodyseg.learning.network.muon import Muon
 from bodyseg.learning.network.recipe import Schedule
 from bodyseg.learning.network.replaying import Replayed
@@ -38,20 +39,22 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def relative_rate(name: str) -> float:
+def relative_rate(name: str, depth: int) -> float:
     if ".dino." not in name:
         return MOBILENET_RATE if ".mobilenet." in name else 1.0
     block = re.search(r"\.blocks\.(\d+)\.", name)
-    return DINO_RATE * RATE_PER_BLOCK ** (11 - int(block[1]) if block else 12)
+    later_blocks = depth - 1 - int(block[1]) if block else depth
+    return DINO_RATE * RATE_PER_BLOCK ** (later_blocks * SHIPPED.depth / depth)
 
 
 def optimisers(models: nn.Module, muon: bool) -> list[torch.optim.Optimizer]:
     """AdamW and, with `muon`, Muon for the convolutions that mix channels."""
     members: dict[tuple[bool, float, float], list[Tensor]] = {}
+    depth = next((m.design for m in models.modules() if isinstance(m, Dino)), SHIPPED).depth
     for name, weight in models.named_parameters():
         mixing = muon and name.endswith("conv.weight") and weight.shape[1] > 1
         decay = WEIGHT_DECAY * (name.endswith("weight") and weight.ndim > 1)
-        members.setdefault((mixing, relative_rate(name), decay), []).append(weight)
+        members.setdefault((mixing, relative_rate(name, depth), decay), []).append(weight)
     groups: dict[bool, list[dict]] = {True: [], False: []}
     for (mixing, share, decay), weights in members.items():
         rate = weights[0].new_zeros(())  # a tensor, so that it can change between replays
@@ -81,6 +84,8 @@ class Training:
     ----------
     lesson : gives a loss for each of the networks, by its name.
     signature : stands for the data and the recipe. A checkpoint with another one is refused.
+    settling : the last share of the steps, in which normalisation keeps its running statistics.
+        A batch of crops has one canvas, whose own statistics the networks would come to rely on.
     """
 
     def __init__(
@@ -90,13 +95,15 @@ class Training:
         schedule: Schedule,
         checkpoint: Path,
         signature: str,
+        settling: float = 0,
     ) -> None:
         self.device = best_device()
         self.models = models.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.lesson, self.schedule, self.steps = lesson, schedule, 0
         self.checkpoint, self.signature = checkpoint, signature
         self.optimisers = optimisers(models, schedule.muon)
-        self._learn = Replayed(self._descend) if self.device.type == "cuda" else self._descend
+        self._settles_at = 1 - settling
+        self._learn = self._learner()
         if checkpoint.exists():
             self.restore()
 
@@ -137,7 +144,15 @@ class Training:
         rate = self.schedule.rate * min(progress / 0.05, 1, (1 - progress) / 0.8)
         for group in (group for each in self.optimisers for group in each.param_groups):
             group["lr"].fill_(rate * group["share"])
+        if progress > self._settles_at:
+            self._settles_at = math.inf
+            for module in self.models.modules():
+                module.training &= not isinstance(module, nn.BatchNorm2d)
+            self._learn = self._learner()
         return self._learn(batch)
+
+    def _learner(self) -> Callable[[Tensors], Tensors]:
+        return Replayed(self._descend) if self.device.type == "cuda" else self._descend
 
     def _descend(self, batch: Tensors) -> Tensors:
         self.models.zero_grad()
