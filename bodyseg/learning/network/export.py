@@ -38,10 +38,14 @@ class Published(nn.Module):
             peaks = centre.sigmoid() * (centre == F.max_pool2d(centre, 3, 1, 1))
             return outputs | {"peaks": peaks[:, 0]}
         joints = outputs["keypoints"]
-        logs = {"keypoints": joints.flatten(2).log_softmax(2).reshape_as(joints)}
+        logs = {
+            "keypoints": joints.flatten(2).log_softmax(2).reshape_as(joints).clamp(min=LOWEST_LOG)
+        }
         for name in ("clothing", "garments", "limbs", "viewpoint", "turn"):
-            logs[name] = outputs[name].log_softmax(1)
-        return outputs | {name: value.clamp(min=LOWEST_LOG) for name, value in logs.items()}
+            # Spelt out, since onnxruntime's own is slow on any axis but the last.
+            below_best = (outputs[name] - outputs[name].amax(1, True)).clamp(min=LOWEST_LOG)
+            logs[name] = below_best - below_best.exp().sum(1, True).log()
+        return outputs | logs
 
 
 def export(model: nn.Module, size: str, path: Path) -> None:
