@@ -17,7 +17,17 @@ from bodyseg.detectors.network.finder import decode_boxes  # noqa: E402
 from bodyseg.detectors.network.sessions import open_session  # noqa: E402
 from bodyseg.errors import BodysegError  # noqa: E402
 from bodyseg.hints import ANY_CLOTHING  # noqa: E402
-from bodyseg.learning.network import augment, crops, fit_network, hinting, scenes  # noqa: E402
+from bodyseg.learning.network import (  # noqa: E402
+    augment,
+    crops,
+    dino,
+    fit,
+    fit_network,
+    hinting,
+    models,
+    scenes,
+    trunks,
+)
 from bodyseg.learning.network.examples import facing_angle, read_example  # noqa: E402
 from bodyseg.learning.network.export import Published, export, load_exported  # noqa: E402
 from bodyseg.learning.network.losses import keypoint_loss  # noqa: E402
@@ -189,14 +199,15 @@ def test_an_exported_network_equals_torchs_and_can_be_read_back(tmp_path, size):
         assert (read_back[name] - value).abs().mean() < 0.03, name
 
 
-def small_training(checkpoint, signature="same"):
+def small_training(checkpoint, signature="same", settling=0):
     torch.manual_seed(0)
     model = torch.nn.ModuleDict({"only": torch.nn.Sequential(Conv(3, 4, 3, dense=True))})
 
     def lesson(batch):
         return {"only": (model["only"](batch["x"]) - 1).square().mean()}
 
-    return Training(model, lesson, Schedule(20, 2, 0.01, True, muon=True), checkpoint, signature)
+    schedule = Schedule(20, 2, 0.01, True, muon=True)
+    return Training(model, lesson, schedule, checkpoint, signature, settling)
 
 
 def test_resumed_training_equals_unbroken_training(tmp_path):
@@ -213,6 +224,32 @@ def test_resumed_training_equals_unbroken_training(tmp_path):
     torch.testing.assert_close(
         whole.models.state_dict(), resumed.models.state_dict(), rtol=0, atol=1e-7
     )
+
+
+def test_normalisation_keeps_its_statistics_while_training_settles(tmp_path):
+    training, means = small_training(tmp_path / "checkpoint", settling=0.25), []
+    for x in torch.randn(20, 2, 3, 6, 6):
+        training.step({"x": x})
+        means.append(training.models["only"][0].norm.running_mean[0].item())
+    assert len(set(means[:15])) == 15 and len(set(means[14:])) == 1
+
+
+def test_a_fresh_fit_trains_the_teacher_first_and_only_once(folder, tmp_path, monkeypatch):
+    tiny = (dino.Design("", 64, 2, 1), (1, 2))
+    monkeypatch.setattr(models, "DINOS", {"large": tiny, "teacher": tiny})
+    monkeypatch.setattr(trunks.Trunk, "load_pretrained", lambda self: None)
+    exported = []
+    monkeypatch.setattr(fit, "export", lambda model, size, path: exported.append(path.name))
+    schedules = dict.fromkeys(["teacher", "network"], Schedule(1, 2, 1e-3, afresh=True))
+    fit.School(folder, tmp_path / "out", schedules).fit("network")
+    assert exported == ["network.onnx", "network-small.onnx"]
+
+    (tmp_path / "out" / "checkpoints" / "teacher.safetensors").unlink()
+    fit.School(folder, tmp_path / "out", schedules).fit("network")
+    assert not (tmp_path / "out" / "checkpoints" / "teacher.safetensors").exists()
+    schedules["teacher"] = Schedule(2, 2, 1e-3, afresh=True)
+    with pytest.raises(BodysegError, match="other data or settings"):
+        fit.School(folder, tmp_path / "out", schedules).fit("network")
 
 
 def test_a_damaged_or_foreign_checkpoint_is_named(tmp_path):

@@ -87,13 +87,13 @@ def exchange_sides(points: Tensor, batch: Tensors) -> tuple[Tensor, Tensors]:
         return constant(tuple(joint.name.endswith(names) for joint in Keypoint), points.device)
 
     joints = (points[..., 2].long() - FIRST_JOINT).clamp(min=0)  # the nose stands for no joint
-    exchanged = sum(
+    exchanged = [
         (among(hinted)[joints].amax(1, True) * torch.rand_like(points[:, :1, 0]) > 1 - chance)
         * among(moved)
         for hinted, moved, chance in EXCHANGES
-    )
+    ]
     mirrored = constant(tuple(MIRRORED_KEYPOINT.tolist()), points.device).long()
-    order = torch.where(exchanged > 0, mirrored, mirrored[mirrored])
+    order = torch.where(torch.stack(exchanged).any(0), mirrored, mirrored[mirrored])
     targets = {name: batch[name].gather(1, order) for name in JOINT_TARGETS}
     targets["keypoints"] = batch["keypoints"].gather(1, order[..., None].expand(-1, -1, 2))
     return points + F.pad((order.gather(1, joints) - joints)[..., None], (2, 0)), batch | targets
