@@ -1,7 +1,6 @@
 """What a user knows about one person: pixels that are or are not theirs, joints, the viewpoint."""
 
 import dataclasses
-import difflib
 import functools
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bodyseg.errors import BodysegError
+from bodyseg.errors import BodysegError, advice
 from bodyseg.model.labels import MIRRORED_KEYPOINT, VIEWPOINTS, Clothing, Keypoint
 
 ANY_CLOTHING = len(Clothing)
@@ -173,9 +172,7 @@ def _named(values: object, what: str, names: list[str]) -> list[tuple[str, Any]]
     items = [(str(getattr(key, "name", key)).lower(), value) for key, value in values.items()]
     for name, _ in items:
         if name not in names:
-            close = difflib.get_close_matches(name, names, n=1)
-            advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
-            raise BodysegError(f"unknown name {name!r} in {what}; {advice}")
+            raise BodysegError(f"unknown name {name!r} in {what}; {advice(name, names)}")
     return items
 
 

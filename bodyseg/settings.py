@@ -1,7 +1,6 @@
 """The settings of a run, and the presets."""
 
 import dataclasses
-import difflib
 import numbers
 import os
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bodyseg.core.storage import PathLike, model_file
 from bodyseg.detectors.evidence import Detector
-from bodyseg.errors import BodysegError
+from bodyseg.errors import BodysegError, advice
 from bodyseg.model.models import MODELS, Model
 from bodyseg.sampling import THOROUGH_STEPS
 
@@ -186,9 +185,7 @@ def make_settings(preset: str = "balanced", **overrides: Any) -> Settings:
     known = [field.name for field in dataclasses.fields(Settings)]
     for name in overrides:
         if name not in known:
-            close = difflib.get_close_matches(name, known, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
-            raise BodysegError(f"unknown setting {name!r}; {hint}")
+            raise BodysegError(f"unknown setting {name!r}; {advice(name, known)}")
     settings = PRESETS[preset]
     if settings.network and not overrides.get("network", True):
         settings = dataclasses.replace(settings, **_WITHOUT_NETWORK[preset])

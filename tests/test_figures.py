@@ -127,7 +127,7 @@ def test_joints_far_beyond_the_frame_do_not_thicken_the_pose():
 def test_bad_arguments_are_named(result, tmp_path):
     trace = result.trace
     for call, message in [
-        (lambda: plot_trace(trace, quantity="left wirst x"), "nearest are 'left wrist x'"),
+        (lambda: plot_trace(trace, quantity="left wirst x"), "did you mean 'left wrist x' or"),
         (lambda: plot_potentials(trace, part="torso"), "bodyseg.Part"),
         (lambda: plot_prior(draws=0), "draws must be"),
         (lambda: plot_poses(result), "not Result"),

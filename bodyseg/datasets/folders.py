@@ -1,7 +1,6 @@
 """Reading a data folder's people.jsonl and scenes.jsonl."""
 
 import dataclasses
-import difflib
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +17,7 @@ from bodyseg.datasets.records import (
     check_keypoints,
     read_text,
 )
-from bodyseg.errors import BodysegError
+from bodyseg.errors import BodysegError, suggestion
 from bodyseg.model.labels import VIEWPOINTS, Keypoint
 
 Record = TypeVar("Record", Person, LabelledPhoto)
@@ -70,8 +69,8 @@ def _refuse_misspellings(row: Row, fields: list[str]) -> None:
     """Other fields are the user's own business, but a misspelt label would be lost unnoticed."""
     for name in row.keys() - fields:
         absent = [field for field in fields if field not in row]
-        if close := difflib.get_close_matches(name.lower(), absent, n=1, cutoff=0.85):
-            raise BodysegError(f"unknown field {name!r}; did you mean {close[0]!r}?")
+        if question := suggestion(name.lower(), absent, 0.85):
+            raise BodysegError(f"unknown field {name!r}; {question}")
 
 
 def _value(name: str, value: Any, folder: Path) -> Any:

@@ -1,10 +1,9 @@
 """Which files a photo gets."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bodyseg.errors import BodysegError
+from bodyseg.errors import BodysegError, advice
 from bodyseg.model.classes import Classes, checked_classes
 
 LABEL_MAPS = ("people", "clothing", "garments", "parts", "limbs")
@@ -57,8 +56,6 @@ def _chosen(names: Iterable[str], known: Sequence[str], what: str) -> tuple[str,
     for name in _words(names):
         meant = {each for each in known if name in (each, each.partition(".")[0])}
         if not meant and name != "none":
-            close = difflib.get_close_matches(name, known, n=1)
-            advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
-            raise BodysegError(f"unknown {what} {name!r}; {advice}")
+            raise BodysegError(f"unknown {what} {name!r}; {advice(name, known)}")
         chosen |= meant
     return tuple(each for each in known if each in chosen)

@@ -1,6 +1,5 @@
 """Classes of pixels by the names that users type."""
 
-import difflib
 import re
 import reprlib
 from collections.abc import Iterable
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bodyseg.errors import BodysegError
+from bodyseg.errors import BodysegError, advice
 from bodyseg.model.labels import Clothing, Garment, Limb, Part
 
 Classes = str | IntEnum | Iterable[str | IntEnum]
@@ -58,7 +57,5 @@ def class_members(classes: Classes) -> list[IntEnum]:
 def _named(word: str) -> IntEnum:
     name = re.sub(r"[\s_-]+", "_", word.strip().lower())
     if name not in _CLASSES:
-        close = difflib.get_close_matches(name, CLASS_NAMES, n=1, cutoff=0.75)
-        advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(CLASS_NAMES)}"
-        raise BodysegError(f"unknown class {word.strip()!r}; {advice}")
+        raise BodysegError(f"unknown class {word.strip()!r}; {advice(name, CLASS_NAMES, 0.75)}")
     return _CLASSES[name]

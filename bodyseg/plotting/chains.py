@@ -1,13 +1,11 @@
 """Figures of the samples: a cloud of poses, and any quantity against the steps."""
 
-import difflib
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from bodyseg.errors import BodysegError
+from bodyseg.errors import BodysegError, suggestion
 from bodyseg.model.labels import VIEWPOINTS
 from bodyseg.model.scene import keypoints_of
 from bodyseg.plotting.overlay import BONES
@@ -58,8 +56,7 @@ def plot_trace(trace: Trace, ax: Axes | None = None, *, quantity: str = "log pos
     known = {name: values for family in families for name, values in family.items()}
     name = str(quantity).lower().replace("_", " ").replace("-", " ")
     if name not in known:
-        nearest = ", ".join(map(repr, difflib.get_close_matches(name, known, cutoff=0)))
-        raise BodysegError(f"unknown quantity {quantity!r}; the nearest are {nearest}")
+        raise BodysegError(f"unknown quantity {quantity!r}; {suggestion(name, known, 0, most=3)}")
     ax = axes_or_new(ax, (8, 3.2))
     for chain, values in enumerate(known[name]):
         turn, hue = divmod(chain, len(_HUES))

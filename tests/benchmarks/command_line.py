@@ -17,18 +17,22 @@ from PIL import Image
 from skimage import data
 
 
-def run(python, photos, **environment):
+def timed(command, **environment):
     """Wall seconds, CPU seconds and peak megabytes."""
-    with tempfile.TemporaryDirectory() as out:
-        command = [python, "-m", "bodyseg", "segment", photos, "--out", out]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(command, env=os.environ | environment, **quiet)
+        process = subprocess.Popen(command, env=os.environ | environment, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-    if status:
-        raise click.ClickException(f"{' '.join(command)} failed")
+        if status:
+            log.seek(0)
+            raise click.ClickException(f"{' '.join(command)} failed:\n{log.read()}")
     return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def run(python, photos, **environment):
+    with tempfile.TemporaryDirectory() as out:
+        return timed([python, "-m", "bodyseg", "segment", photos, "--out", out], **environment)
 
 
 @click.command(help=__doc__)
