@@ -2,7 +2,7 @@
 
 from bodyseg.images.decoding import PHOTO_SUFFIXES, upright_size
 from bodyseg.images.photo import ImageLike, Photo, open_photo
-from bodyseg.images.windows import MARGIN, Window, window_around
+from bodyseg.images.windows import MARGIN, Window, carried, window_around
 
 __all__ = [
     "MARGIN",
@@ -10,6 +10,7 @@ __all__ = [
     "ImageLike",
     "Photo",
     "Window",
+    "carried",
     "open_photo",
     "upright_size",
     "window_around",

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from bodyseg.model.labels import Box
 
@@ -26,6 +27,10 @@ class Window(NamedTuple):
         """Picture pixels per photo pixel, in x and y."""
         return np.array([self.width / (self.x1 - self.x0), self.height / (self.y1 - self.y0)])
 
+    def with_shape(self, shape: tuple[int, ...]) -> "Window":
+        """The same rectangle, for a map with these rows and columns."""
+        return self._replace(width=shape[1], height=shape[0])
+
     def to_picture(self, points: np.ndarray) -> np.ndarray:
         return (points - (self.x0, self.y0)) * self.zoom
 
@@ -35,6 +40,14 @@ class Window(NamedTuple):
     def box_in_picture(self, box: Box | np.ndarray) -> Box:
         x0, y0, x1, y1 = self.to_picture(np.reshape(box, (2, 2))).ravel().tolist()
         return x0, y0, x1, y1
+
+
+def carried(values: np.ndarray, source: Window, target: Window) -> np.ndarray:
+    """A map of one window's picture in another's. Where that reaches farther, its edge goes on."""
+    reach = np.array(source.box_in_picture(target[:4]))
+    margin = math.ceil(max(*-reach[:2], *(reach[2:] - source[4:]), 0)) + 1
+    padded, box = Image.fromarray(np.pad(values, margin, mode="edge")), tuple(reach + margin)
+    return np.array(padded.resize(target[4:], Image.Resampling.BILINEAR, box))
 
 
 def window_around(

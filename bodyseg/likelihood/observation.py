@@ -30,6 +30,8 @@ class Observation:
     covered : (H, W) bool, where somebody else is known to stand in front.
     hints : what the user knows, in the picture's pixels.
     turn : the anticlockwise quarter turns, 0 to 3, that would stand the person upright.
+    dissent : for somebody who was found, what the finder adds to the log-odds of the figure. The
+        map covers the picture, at any resolution.
     """
 
     picture: np.ndarray
@@ -39,6 +41,7 @@ class Observation:
     covered: np.ndarray | None = None
     hints: Hints = NO_HINTS
     turn: int = 0
+    dissent: np.ndarray | None = None
 
     @property
     def shape(self) -> Shape:

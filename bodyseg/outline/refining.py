@@ -5,11 +5,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from bodyseg.grids import resample
 from bodyseg.hints import NO_HINTS, Hints
-from bodyseg.images import MARGIN, Photo, Window
+from bodyseg.images import MARGIN, Photo, Window, carried
 from bodyseg.masks.pixels import bands_of, pixels_of
 from bodyseg.masks.regions import Region
 from bodyseg.masks.runs import Runs
@@ -41,7 +40,7 @@ def refine(
     """
     times = max(0, math.floor(math.log2(1 / maps.window.zoom.min() / FIRST_ENLARGEMENT)))
     close, pixels = _level(photo, maps.window, times)
-    odds = _carried(log_odds_of(maps.mask, maps.probability), maps.window, close)
+    odds = carried(log_odds_of(maps.mask, maps.probability), maps.window, close)
     hints = hints.mapped(close.to_picture)
     if examine:
         odds = look_closer(examine, pixels, odds, hints)
@@ -71,14 +70,6 @@ def _level(photo: Photo, window: Window, times: int) -> tuple[Window, np.ndarray
 def _within(inner: Window, outer: Window) -> Window:
     """Where one window's picture lies in another's."""
     return Window(*outer.box_in_picture(inner[:4]), *inner[4:])  # type: ignore[arg-type]
-
-
-def _carried(values: np.ndarray, source: Window, target: Window) -> np.ndarray:
-    """A map of one window's picture in another's, which may reach a little farther."""
-    reach = np.array(source.box_in_picture(target[:4]))
-    margin = math.ceil(np.abs(reach - (0, 0, *source[4:])).max()) + 1
-    padded, box = Image.fromarray(np.pad(values, margin, mode="edge")), tuple(reach + margin)
-    return np.array(padded.resize(target[4:], Image.Resampling.BILINEAR, box))
 
 
 def _corrected(maps: WindowMaps, mask: np.ndarray) -> WindowMaps:

@@ -10,7 +10,8 @@ from bodyseg.hints import Hints, checked_hints
 from bodyseg.images import ImageLike, Photo, open_photo
 from bodyseg.model.labels import Box
 from bodyseg.pipeline.crowd import segment_together, shared_among
-from bodyseg.pipeline.finding import Found, find_hinted, find_people
+from bodyseg.pipeline.finding import find_hinted, find_people
+from bodyseg.pipeline.judging import Found, dissent
 from bodyseg.pipeline.observing import Subject, look_at, look_closer
 from bodyseg.pipeline.person import infer
 from bodyseg.pipeline.reading import refined
@@ -108,7 +109,9 @@ def segment_people_with(
     if boxes is None and hints is None:
         found = find_people(photo, settings, seed)
         each = shared_among(settings, len(found))
-        subjects = in_threads(lambda one: _found(photo, one, each), found, cores(settings.threads))
+        subjects = in_threads(
+            lambda one: _found(photo, one, found, each), found, cores(settings.threads)
+        )
         results = segment_together(photo, subjects, settings, seed)
         return [result for result in results if result.region]
     if boxes is None:
@@ -140,12 +143,13 @@ def _subject(
     if hints and (glance := find_hinted(photo, settings, seed, hints)):
         return look_closer(photo, glance, settings)
     if not hints and (found := find_people(photo, settings, seed, only_one=True)):
-        return _found(photo, found[0], settings)
+        return _found(photo, found[0], found, settings)
     raise NoPersonFound(f"nobody was found in {photo.name or 'the photo'}; give a box")
 
 
-def _found(photo: Photo, person: Found, settings: Settings) -> Subject:
-    return look_closer(photo, person.glance, settings)._replace(score=person.score)
+def _found(photo: Photo, person: Found, everyone: list[Found], settings: Settings) -> Subject:
+    subject = look_closer(photo, person.glance, settings, dissent(person, everyone))
+    return subject._replace(score=person.score)
 
 
 def _check_seed(seed: int) -> None:

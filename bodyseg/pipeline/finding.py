@@ -2,35 +2,27 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from bodyseg.detectors.network.boxes import box_iou, intersections
-from bodyseg.grids import sigmoid
+from bodyseg.detectors.network.boxes import box_iou
 from bodyseg.hints import Hints
-from bodyseg.images import Photo
+from bodyseg.images import Photo, Window, carried
 from bodyseg.model.labels import Box
 from bodyseg.pipeline.glancing import Glance, box_around, follow
+from bodyseg.pipeline.judging import Found, admit, judged, unexplained
 from bodyseg.pipeline.plain_finding import find_without_network, is_pedestrian_crop
-from bodyseg.pipeline.scanning import Scan, scan, scans, smallest_person
+from bodyseg.pipeline.scanning import Anyone, scan, scans, smallest_person
 from bodyseg.settings import Settings
 
-LOWEST_SCORE = 0.7  # the lowest at which no held-out animal or object gives a person
-WEAKEST_CHECKED = LOWEST_SCORE**2  # no check could lift a box that the finder rates lower
-UNPROPOSED = 0.6  # stands in for the finder's score on a box from elsewhere
+# All were set on held-out train scenes.
+LOWEST_SCORE = 0.6
+WEAKEST_CHECKED = 0.3
+WEAK, LEAST_UNEXPLAINED = 0.5, 0.15  # a weak box is checked only if this much of it shows somebody
+UNPROPOSED, WHOLE_CROP = 0.5, 0.65  # stand in for the finder's score on a box from elsewhere
 SMALLEST_CHECKED = 0.6  # of the smallest size that is looked for
 ALREADY_SEEN_IOU = 0.7
-SAME_PERSON_OVERLAP = 0.5  # of the smaller mask
 LEAST_LEFT_OVER = 16  # cells of the finder's map
-
-
-class Found(NamedTuple):
-    """A person's first look, the probability that they are one, and how much they stand out."""
-
-    glance: Glance
-    score: float
-    prominence: float
 
 
 def find_people(photo: Photo, settings: Settings, seed: int, only_one: bool = False) -> list[Found]:
@@ -88,7 +80,7 @@ def _meant(boxes: np.ndarray, scores: np.ndarray, points: np.ndarray, photo: Pho
 def _find(photo: Photo, settings: Settings, only_one: bool) -> list[Found]:
     people: list[Found] = []
     tried = set()
-    for box, proposed in _candidates(photo, settings, people, only_one):
+    for box, proposed, anyone in _candidates(photo, settings, people, only_one):
         if box in tried:
             continue
         tried.add(box)
@@ -97,46 +89,44 @@ def _find(photo: Photo, settings: Settings, only_one: bool) -> list[Found]:
         seen = np.reshape([person.glance.tight_box for person in people], (-1, 4))
         if (box_iou(np.array([box]), seen) > ALREADY_SEEN_IOU).any():
             continue
-        glance = follow(photo, box, settings)
-        score = _score(proposed, glance)
-        if score < LOWEST_SCORE or not len(glance.points):
+        if proposed < WEAK and _unexplained_share(box, anyone, people) < LEAST_UNEXPLAINED:
             continue
-        near = np.flatnonzero(intersections(np.array([glance.tight_box]), seen)[0])
-        if not any(_same_person(glance, people[index].glance) for index in near):
-            people.append(Found(glance, score, score * math.sqrt(glance.area)))
+        found = judged(follow(photo, box, settings), proposed, anyone)
+        if found.score >= LOWEST_SCORE:
+            admit(found, people)
     return people
 
 
-def _score(proposed: float, glance: Glance) -> float:
-    return math.sqrt(proposed * glance.look.score)
+def _unexplained_share(box: Box, anyone: Anyone | None, people: list[Found]) -> float:
+    if not anyone:
+        return 0.0
+    window = Window(*box, 12, 12)  # type: ignore[arg-type]
+    return float(unexplained(Anyone(carried(*anyone, window), window), people).mean())
 
 
 def _candidates(
     photo: Photo, settings: Settings, people: list[Found], only_one: bool
-) -> Iterator[tuple[Box, float]]:
+) -> Iterator[tuple[Box, float, Anyone | None]]:
     """The finder's boxes and scores; then boxes on what it saw of anyone whom `people` lacks."""
     least = SMALLEST_CHECKED * min(smallest_person(photo, settings), max(photo.size) / 2)
     for scanned in scans(photo, settings) if only_one else [scan(photo, settings)]:
         sides = scanned.boxes[:, 2:] - scanned.boxes[:, :2]
         usable = (scanned.scores >= WEAKEST_CHECKED) & (sides.max(axis=1) >= least)
-        for box, score in zip(scanned.boxes[usable], scanned.scores[usable], strict=True):
-            yield tuple(box.tolist()), float(score)
+        for n in np.flatnonzero(usable):
+            yield tuple(scanned.boxes[n].tolist()), float(scanned.scores[n]), scanned.seen_in[n]
         if any(person.prominence > scanned.still_hidden for person in people):
             break
     known = -1
-    while len(people) > known:  # a patch may hold several people, who come out one at a time
+    # A patch may hold several people, who come out one at a time.
+    while (overview := scanned.overview) and len(people) > known:
         known = len(people)
-        yield from _left_over(photo, scanned, people)
+        yield from ((box, UNPROPOSED, overview) for box in _left_over(photo, overview, people))
     if not people and is_pedestrian_crop(photo):
-        yield (0, 0, *photo.size), UNPROPOSED
+        yield (0, 0, *photo.size), WHOLE_CROP, None
 
 
-def _left_over(photo: Photo, scanned: Scan, people: list[Found]) -> Iterator[tuple[Box, float]]:
-    cells = np.argwhere(scanned.anyone > 0)
-    for person in people:
-        cells = cells[~person.glance.holds((cells[:, ::-1] + 0.5) * scanned.cell)]
-    left = np.zeros(scanned.anyone.shape, bool)
-    left[tuple(cells.T)] = True
+def _left_over(photo: Photo, anyone: Anyone, people: list[Found]) -> Iterator[Box]:
+    left = unexplained(anyone, people)
     # Only whole squares of four count, which clears the fringe round those who were found.
     left[:-1, :-1] &= left[1:, :-1] & left[:-1, 1:] & left[1:, 1:]
     if np.count_nonzero(left) < LEAST_LEFT_OVER:
@@ -145,18 +135,9 @@ def _left_over(photo: Photo, scanned: Scan, people: list[Found]) -> Iterator[tup
 
     patches, _ = ndimage.label(left)
     for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
-        if np.count_nonzero(own := patches == number) >= LEAST_LEFT_OVER:
+        if np.count_nonzero(patches == number) >= LEAST_LEFT_OVER:
             corners = np.array([(columns.start, rows.start), (columns.stop + 1, rows.stop + 1)])
-            box = (corners * scanned.cell).clip(0, photo.size)
-            yield (
-                tuple(box.ravel().tolist()),
-                UNPROPOSED * float(sigmoid(scanned.anyone[own]).mean()),
-            )
-
-
-def _same_person(one: Glance, other: Glance) -> bool:
-    smaller, larger = sorted((one, other), key=lambda glance: glance.area)
-    return bool(larger.holds(smaller.points).mean() > SAME_PERSON_OVERLAP)
+            yield tuple(anyone.window.to_photo(corners).clip(0, photo.size).ravel().tolist())
 
 
 def _area(box: Box) -> float:

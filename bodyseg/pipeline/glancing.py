@@ -8,7 +8,7 @@ from bodyseg.detectors.network import load_network
 from bodyseg.detectors.network.person import Look
 from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.images import Photo, Window, window_around
-from bodyseg.model.labels import Box
+from bodyseg.model.labels import Box, Keypoint
 from bodyseg.settings import Settings
 
 MOST_LOOKS = 4
@@ -53,9 +53,14 @@ class Glance:
         return np.asarray(self.look.evidence().figure) > 0
 
     @property
+    def grid(self) -> Window:
+        """Where the pixels of `mask` lie in the photo."""
+        return self.window.with_shape(self.mask.shape)
+
+    @property
     def cell(self) -> np.ndarray:
         """The width and height in the photo of a pixel of `mask`."""
-        return np.subtract(self.window[2:4], self.window[:2]) / self.mask.shape[::-1]
+        return 1 / self.grid.zoom
 
     @property
     def area(self) -> float:
@@ -70,6 +75,13 @@ class Glance:
         ends = np.transpose([s.searchsorted((SPECK / 2, 1 - SPECK / 2)) for s in shares])
         corners = self.window[:2] + (ends + np.array([[0], [1]])) * self.cell
         return box_around(tuple(corners.ravel()), self.hints.marked_on_person)
+
+    @property
+    def neck(self) -> np.ndarray:
+        """Its likeliest place in the photo."""
+        scores = np.asarray(self.look.evidence().keypoints)[Keypoint.NECK]
+        y, x = np.unravel_index(scores.argmax(), scores.shape)
+        return self.window.with_shape(scores.shape).to_photo(np.array([x, y]) + 0.5)
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """Whether each of (n, 2) points of the photo is in the mask."""

@@ -49,12 +49,15 @@ def look_at(photo: Photo, box: Box, settings: Settings, hints: Hints = NO_HINTS)
     return look_closer(photo, Glance(photo, box, settings, hints), settings)
 
 
-def look_closer(photo: Photo, glance: Glance, settings: Settings) -> Subject:
+def look_closer(
+    photo: Photo, glance: Glance, settings: Settings, dissent: np.ndarray | None = None
+) -> Subject:
     """Add the other detectors to a first look, whose work is not done again."""
     window, look = glance.window, glance.look if settings.network else None
     box = glance.tight_box if glance.guessed else glance.box
     hints = glance.hints.mapped(window.to_picture)
     observation = observe(glance.picture, window.box_in_picture(box), settings, hints, look)
+    observation = dataclasses.replace(observation, dissent=dissent)
     origin = Origin(
         photo.name,
         photo.size,
@@ -78,8 +81,8 @@ def observe_again(trace: Trace, settings: Settings) -> Subject:
         shown = window.box_in_picture(origin.guess or origin.box)
         look = network_look(trace.picture, shown, settings, hints, origin.guess is not None)
     observation = observe(trace.picture, window.box_in_picture(origin.box), settings, hints, look)
-    if trace.covered.any():
-        observation = dataclasses.replace(observation, covered=trace.covered)
+    covered = trace.covered if trace.covered.any() else None
+    observation = dataclasses.replace(observation, covered=covered, dissent=trace.dissent)
     return Subject(observation, origin, _score(observation))
 
 

@@ -90,4 +90,5 @@ def trace_of(posterior: Posterior, found: Search, origin: Origin) -> Trace:
     covered = (
         np.zeros(observation.shape, bool) if observation.covered is None else observation.covered
     )
-    return Trace(*found, observation.picture, covered, posterior.stage, origin)
+    picture, dissent = observation.picture, observation.dissent
+    return Trace(*found, picture, covered, posterior.stage, origin, dissent=dissent)

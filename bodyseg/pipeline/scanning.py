@@ -25,14 +25,21 @@ SAME_PROPOSAL_IOU = 0.6
 SHORTFALL = (285, 320), (0.0, 0.18)
 
 
+class Anyone(NamedTuple):
+    """A finder's log-odds that each cell of a window shows a person."""
+
+    odds: np.ndarray
+    window: Window
+
+
 class Scan(NamedTuple):
-    """In the photo's pixels."""
+    """In the photo's pixels. A finder of format 1 gives None for `Anyone`."""
 
     boxes: np.ndarray
     scores: np.ndarray
-    anyone: np.ndarray  # log-odds that each cell shows a person
-    cell: np.ndarray  # its width and height
-    still_hidden: float  # the longest side of the boxes that closer looks may add
+    seen_in: list[Anyone | None]  # for each box, the look that proposed it
+    overview: Anyone | None = None  # the look at the whole photo
+    still_hidden: float = 0  # the longest side of the boxes that closer looks may add
 
 
 def smallest_person(photo: Photo, settings: Settings) -> float:
@@ -53,21 +60,17 @@ def scans(photo: Photo, settings: Settings) -> Iterator[Scan]:
     finder = load_finder(settings.priors, settings.network_size, settings.threads)
     zoom = math.sqrt(WHOLE_AREA[finder.session.size] / math.prod(photo.size))
     zoom = min(zoom, LONGEST_WHOLE / max(photo.size))
-    whole = _window((0, 0, *photo.size), zoom)
-    boxes, scores, anyone = finder.propose(photo.picture(whole))
-    if finder.session.size == "large":
-        boxes = _at_full_height(boxes)
-    found = [(_in_photo(boxes, whole), scores)]
-    if not anyone.size:  # a finder of format 1, which sees close-ups only from farther off
-        for shrink in (1.5, 2.3):
-            far = _window((0, 0, *photo.size), zoom / shrink)
-            boxes, scores, _ = finder.propose(photo.picture(far))
-            found.append((_in_photo(boxes, far), scores))
+    found = [_look(photo, finder, _window((0, 0, *photo.size), zoom))]
+    overview = found[0].overview
+    if not overview:  # a finder of format 1, which sees close-ups only from farther off
+        found += [_look(photo, finder, _window((0, 0, *photo.size), zoom / n)) for n in (1.5, 2.3)]
 
     def so_far(still_hidden: float) -> Scan:
-        boxes, scores = (np.concatenate(column) for column in zip(*found, strict=True))
+        boxes = np.concatenate([each.boxes for each in found])
+        scores = np.concatenate([each.scores for each in found])
+        seen_in = [anyone for each in found for anyone in each.seen_in]
         kept = distinct_boxes(boxes, scores, SAME_PROPOSAL_IOU)
-        return Scan(boxes[kept], scores[kept], anyone, FINDER_STRIDE / whole.zoom, still_hidden)
+        return Scan(boxes[kept], scores[kept], [seen_in[n] for n in kept], overview, still_hidden)
 
     closer = CLEAR_SIZE / smallest_person(photo, settings) / zoom
     if closer > WORTH_A_CLOSER_LOOK:
@@ -81,23 +84,31 @@ def scans(photo: Photo, settings: Settings) -> Iterator[Scan]:
     yield so_far(0)
 
 
+def _look(photo: Photo, finder: Finder, view: Window, longest: float = math.inf) -> Scan:
+    """One pass, less the boxes that are too long or that the view cuts."""
+    boxes, scores, odds = finder.propose(photo.picture(view))
+    at_edge = np.abs(boxes - (0, 0, view.width, view.height)) < FINDER_STRIDE / 2
+    is_cut = (at_edge & np.not_equal(view[:4], (0, 0, *photo.size))).any(axis=1)
+    wanted = ~is_cut & ((boxes[:, 2:] - boxes[:, :2]).max(axis=1) <= longest)
+    if finder.session.size == "large":
+        boxes = _at_full_height(boxes)
+    anyone, cells = None, odds.shape[::-1]
+    if odds.size:  # the last cells may reach past the view
+        x1, y1 = view.to_photo(FINDER_STRIDE * np.array(cells)).round().astype(int).tolist()
+        anyone = Anyone(odds, Window(view.x0, view.y0, x1, y1, *cells))
+    return Scan(_in_photo(boxes[wanted], view), scores[wanted], [anyone] * wanted.sum(), anyone)
+
+
 def _at_full_height(boxes: np.ndarray) -> np.ndarray:
     """The large finder stops short of a tall person's head and feet, which costs a second look."""
     heights = boxes[:, 3] - boxes[:, 1]
     return boxes + np.outer(heights * np.interp(heights, *SHORTFALL), (0, -0.5, 0, 0.5))
 
 
-def _scan_tiles(
-    photo: Photo, finder: Finder, zoom: float, longest: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _scan_tiles(photo: Photo, finder: Finder, zoom: float, longest: float) -> list[Scan]:
     """People up to `longest` pixels at this zoom. Tiles overlap so that each lies whole in one."""
-    for x0, y0, x1, y1 in _tiles(photo.size, TILE / zoom, longest / zoom):
-        tile = _window((x0, y0, x1, y1), zoom)
-        boxes, scores, _ = finder.propose(photo.picture(tile))
-        at_edge = np.abs(boxes - (0, 0, tile.width, tile.height)) < FINDER_STRIDE / 2
-        is_cut = (at_edge & np.not_equal(tile[:4], (0, 0, *photo.size))).any(axis=1)
-        wanted = ~is_cut & ((boxes[:, 2:] - boxes[:, :2]).max(axis=1) <= longest)
-        yield _in_photo(boxes[wanted], tile), scores[wanted]
+    tiles = _tiles(photo.size, TILE / zoom, longest / zoom)
+    return [_look(photo, finder, _window(tile, zoom), longest) for tile in tiles]
 
 
 def _tiles(size: tuple[int, int], side: float, overlap: float) -> list[Rectangle]:

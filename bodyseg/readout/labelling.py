@@ -135,6 +135,8 @@ def _figure(
         **_detected(observation, "figure"),
         **_detected(observation, "occluder"),
     }
+    if observation.dissent is not None:
+        figure_features["dissent"] = observation.dissent
     class_features = class_biases(len(drawn.clothing)) | _detected(observation, "clothing")
     if not observation.is_guided:  # beside a network's clothes, these would add only time
         class_features |= _shape_features(drawn.clothing)

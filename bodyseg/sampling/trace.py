@@ -58,6 +58,7 @@ class Trace(Patient):
     picture : (H, W, 3) uint8, the window at the working resolution. `stage` has its size.
     covered : (H, W) bool, where other people were known to stand in front.
     answer : the result that was read from the run; a `Result` fills it in.
+    dissent : see `Observation`.
     """
 
     warmup: tuple[LevelTrace, ...]
@@ -68,6 +69,7 @@ class Trace(Patient):
     stage: Stage
     origin: Origin
     answer: Answer | None = None
+    dissent: np.ndarray | None = None
 
     @property
     def levels(self) -> tuple[LevelTrace, ...]:
@@ -99,6 +101,8 @@ class Trace(Patient):
         arrays |= {f"{kind}_names": np.array(names) for kind, names in NAMES.items()}
         if self.answer is not None:
             arrays |= self.answer.to_arrays(self.origin.window)
+        if self.dissent is not None:
+            arrays["dissent"] = self.dissent
         for number, level in enumerate(self.levels):
             arrays |= {f"{name}{number}": np.asarray(a) for name, a in level._asdict().items()}
         return arrays
@@ -124,7 +128,13 @@ class Trace(Patient):
             reader.array("answer_clothing", (height, width), (0, max(Clothing)), whole=True)
             reader.array("answer_parts", (height, width), (0, max(Part)), whole=True)
             reader.array("answer_keypoints", (len(Keypoint), 3), (-FARTHEST, FARTHEST))
-        scenery = (picture, covered, stage, origin, Answer.from_arrays(arrays))
+        dissent = None
+        if "dissent" in arrays:
+            dissent = reader.array("dissent", (None, None), (-FARTHEST, FARTHEST)).astype(
+                np.float32
+            )
+            require(dissent.size, reader.source, "the finder's map is empty")
+        scenery = (picture, covered, stage, origin, Answer.from_arrays(arrays), dissent)
         return cls(tuple(warmup), samples, reader.checkpoint(), *scenery)
 
     def save(self, path: PathLike) -> None:
