@@ -21,7 +21,7 @@ _CHOICES = {
     "model": tuple(MODELS),
     "network_size": ("large", "small"),
 }
-_FLAGS = ("network", "detector", "mirror", "refine")
+_FLAGS = ("network", "detector", "mirror", "ensemble", "refine")
 FUNCTIONS = {
     "detectors": "a picture and a box",
     "terms": "a scene",
@@ -51,6 +51,7 @@ class Settings:
     moves : your own moves, each a function of a `Scene` and a random generator, which returns the
         proposed scene and its log Hastings factor. Scenes are in the photo's pixels.
     mirror : whether the network also looks at the mirrored picture.
+    ensemble : whether the small network does so, which adds nearly as much in far less time.
     model : "default", or "paper" for the body paper's prior, wardrobe, bands and skin colour.
     likelihood : "rendered" scores the rendered labels; "cut" cuts every hypothesis first.
     chains : the number of chains.
@@ -68,7 +69,7 @@ class Settings:
     network: bool = True
     detector: bool = True
     detectors: tuple[Detector, ...] = ()
-    mirror: bool = True
+    mirror: bool = False
     model: str = "default"
     likelihood: str = "rendered"
     chains: int = 4
@@ -83,6 +84,7 @@ class Settings:
     smallest_person: int | None = None
     terms: tuple["OwnTerm", ...] = ()
     moves: tuple["OwnMove", ...] = ()
+    ensemble: bool = True
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -122,6 +124,11 @@ class Settings:
         return MODELS[self.model]
 
     @property
+    def mirror_sizes(self) -> list[str]:
+        """The sizes of the networks that look at the mirrored picture."""
+        return [self.network_size] * self.mirror + ["small"] * self.ensemble
+
+    @property
     def configuration(self) -> str:
         """Which set of fitted weights applies."""
         if self.network:
@@ -150,7 +157,7 @@ PRESETS = {
     "fast": Settings(
         network_size="small",
         detector=False,
-        mirror=False,
+        ensemble=False,
         chains=2,
         warmup=6,
         steps=26,
@@ -158,7 +165,7 @@ PRESETS = {
         refine_above=4.0,
     ),
     "balanced": Settings(),
-    "thorough": Settings(warmup=150, steps=THOROUGH_STEPS),
+    "thorough": Settings(mirror=True, warmup=150, steps=THOROUGH_STEPS),
     "paper": Settings(
         network=False,
         detector=False,

@@ -37,9 +37,12 @@ def load_ahead(settings: Settings, searching: bool) -> None:
 def _networks(settings: Settings, searching: bool) -> list[Callable[[], object]]:
     from bodyseg.detectors import network
 
-    loaders = [network.load_finder] * searching + [network.load_network]
-    which = settings.priors, settings.network_size, settings.threads
-    return [functools.partial(load, *which) for load in loaders if settings.network]
+    wanted: list = [(network.load_finder, settings.network_size)] * searching
+    wanted += [(network.load_network, s) for s in (settings.network_size, *settings.mirror_sizes)]
+    return [
+        functools.partial(load, settings.priors, size, settings.threads)
+        for load, size in wanted * settings.network
+    ]
 
 
 def _import_the_rest(settings: Settings) -> list[Callable[[], object]]:

@@ -1,11 +1,11 @@
 """The mask and the borders between classes, at the photo's own resolution."""
 
-import dataclasses
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from bodyseg.core.later import later
 from bodyseg.grids import resample
 from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.images import MARGIN, Photo, Window, carried
@@ -46,16 +46,22 @@ def refine(
         odds = look_closer(examine, pixels, odds, hints)
     pins = Pins.of(hints, odds.shape) if hints else None
     mask = cut_closely(pixels, odds, pins, max(odds.shape) / (1 + 2 * MARGIN))
-    picture = np.dstack([maps.picture, maps.picture[..., 0]])
-    whole = [(slice(0, len(pixels)), pixels)]
-    codes = next(snap_labels(maps.outfit, picture, _within(maps.window, close), whole)) * mask
-    if times:
-        x0, y0, x1, y1 = rectangle = maps.window[:4]
-        place = _within(close, Window(*rectangle, x1 - x0, y1 - y0))
-        bands = snap_labels(codes, pixels, place, bands_of(photo.halved(0), rectangle))
-        borders = Runs.from_bands(bands, rectangle)
-    else:
-        borders = Runs.from_array(codes, maps.window)
+
+    def codes() -> np.ndarray:
+        picture, whole = (
+            np.dstack([maps.picture, maps.picture[..., 0]]),
+            [(np.s_[0 : len(pixels)], pixels)],
+        )
+        return next(snap_labels(maps.outfit, picture, _within(maps.window, close), whole)) * mask
+
+    if not times:  # the mask is at full size already, so the classes can wait until they are read
+        outline = Runs.from_array(mask.view(np.uint8), maps.window).region(photo.size)
+        borders = later(lambda: Runs.from_array(codes(), maps.window))
+        return Refined(_corrected(maps, mask), outline, borders)
+    x0, y0, x1, y1 = rectangle = maps.window[:4]
+    place = _within(close, Window(*rectangle, x1 - x0, y1 - y0))
+    bands = snap_labels(codes(), pixels, place, bands_of(photo.halved(0), rectangle))
+    borders = Runs.from_bands(bands, rectangle)
     return Refined(_corrected(maps, mask), borders.region(photo.size), borders)
 
 
@@ -79,6 +85,5 @@ def _corrected(maps: WindowMaps, mask: np.ndarray) -> WindowMaps:
     np.minimum(probability, OVERRULED, out=probability, where=maps.mask & (share < 0.1))
     np.maximum(probability, 1 - OVERRULED, out=probability, where=~maps.mask & (share > 0.9))
     mask = share > 0.5
-    return dataclasses.replace(
-        maps, mask=mask, probability=probability, occluder=maps.occluder & ~mask
-    )
+    occluder = later(lambda: maps.occluder & ~mask)
+    return maps.replaced(mask=mask, probability=probability, occluder=occluder)

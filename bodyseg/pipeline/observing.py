@@ -11,7 +11,7 @@ import numpy as np
 from bodyseg.core.storage import cache_by_file, model_file
 from bodyseg.core.threads import cores
 from bodyseg.detectors.evidence import Evidence, checked
-from bodyseg.detectors.network.person import Look
+from bodyseg.detectors.network.person import Look, load_network
 from bodyseg.detectors.network.sessions import network_file
 from bodyseg.detectors.turning import turned_back, turned_view
 from bodyseg.grids import sigmoid
@@ -101,10 +101,12 @@ def observe(
     parts = functools.cache(lambda turn: _part_model_evidence(picture, box, turn, settings))
     if settings.network:
         look = look or network_look(picture, box, settings, hints, guessed=False)
-        if (threads := cores(settings.threads)) > 1:
-            turn, passes = look.passes_to_come(settings.mirror)
+        sizes, priors, threads = settings.mirror_sizes, settings.priors, cores(settings.threads)
+        mirrors = [*dict.fromkeys(load_network(priors, size, threads).session for size in sizes)]
+        if threads > 1:
+            turn, passes = look.passes_to_come(mirrors)
             at_once([*[functools.partial(parts, turn)] * settings.detector, *passes], threads)
-        evidence["network"], turn = look.evidence(settings.mirror), look.turn
+        evidence["network"], turn = look.evidence(mirrors), look.turn
     if settings.detector:
         evidence |= parts(turn)
     for index, detector in enumerate(settings.detectors):
@@ -140,7 +142,8 @@ def models_hash(settings: Settings) -> str:
     names = [settings.body_model.prior_file, weights.FILE_NAME, colours.FILE_NAME]
     paths = [model_file(name, settings.priors) for name in names]
     if settings.network:
-        paths.append(network_file("network", settings.network_size, settings.priors))
+        sizes = settings.network_size, *settings.mirror_sizes
+        paths += dict.fromkeys(network_file("network", size, settings.priors) for size in sizes)
     if settings.detector:
         paths += [model_file(name, settings.priors) for name in ("detector.npz", "facing.npz")]
     return hashlib.sha256(b"".join(map(_digest, paths))).hexdigest()

@@ -53,8 +53,7 @@ def read_out(
     scene, (labels, pose) = at_once(tasks, 1 if posterior.is_slow else threads)
     if posterior.model.labels_best_scene:
         labels = _cut_best_scene(posterior, scene, trace.covered, labels)
-    size = observation.size / window.zoom.min()
-    quality = functools.partial(mask_quality, labels, drawn, size, readout)
+    quality = functools.partial(mask_quality, labels, drawn, observation, trace.origin, readout)
     return Result(
         size=trace.origin.photo_size,
         box=trace.origin.box,
@@ -107,9 +106,9 @@ def refined(photo: Photo, result: Result, settings: Settings) -> Result:
 def _examiner(result: Result, settings: Settings) -> Examiner | None:
     """The network, if a closer look is called for. Users' own detectors get the last word."""
     (x0, y0, x1, y1), maps = result.box, result.maps
-    is_large = max(x1 - x0, y1 - y0) >= LARGE_PERSON
-    is_close_up = maps.head_size > CLOSE_UP * max(maps.window[4:])
-    if not settings.network or settings.detectors or not is_large or is_close_up:
+    if not settings.network or settings.detectors or max(x1 - x0, y1 - y0) < LARGE_PERSON:
+        return None
+    if maps.head_size > CLOSE_UP * max(maps.window[4:]):
         return None
     network = load_network(settings.priors, settings.network_size, settings.threads)
     return lambda picture, box, hints: network.evidence(picture, box, hints=hints)

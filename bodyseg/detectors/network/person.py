@@ -1,7 +1,7 @@
 """The person network: from a window, a box and hints to `Evidence`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,13 +21,15 @@ from bodyseg.detectors.network.canvas import (
 from bodyseg.detectors.network.sessions import Session, network_file, open_session
 from bodyseg.detectors.turning import turned_back, turned_points, turned_view
 from bodyseg.errors import BodysegError
-from bodyseg.grids import sigmoid
+from bodyseg.grids import resample, sigmoid
 from bodyseg.hints import NO_HINTS, Hints
 from bodyseg.model.labels import MIRRORED_KEYPOINT, Box
 
 Outputs = dict[str, np.ndarray]
 
-LOG_PROBABILITIES = ("keypoints", "clothing", "garments", "limbs", "viewpoint", "turn")
+MIXED = ("keypoints", "viewpoint", "turn")
+CLASS_MAPS = ("clothing", "garments", "limbs")
+SAY = {"large": 1.0, "small": 0.6}  # of a pass, by the size of its network
 BY_KEYPOINT = ("keypoints", "visibility", "in_picture")
 SURELY_TURNED = np.log(0.2)  # a person is tried upright if their being so is less likely than this
 
@@ -39,7 +41,7 @@ class Network(NamedTuple):
         self, picture: np.ndarray, box: Box, mirror: bool = False, hints: Hints = NO_HINTS
     ) -> Evidence:
         """Maps of one person, which cover the picture exactly. See `Look`."""
-        return Look(self.session, picture, box, hints).evidence(mirror)
+        return Look(self.session, picture, box, hints).evidence([self.session] * mirror)
 
 
 def load_network(
@@ -71,7 +73,7 @@ class Look:
             raise BodysegError(f"the box {list(box)} is empty or lies outside the picture")
         self._session, self._guessed = session, guessed
         self.picture, self.box, self.hints = picture, box, hints
-        self._passes: dict[tuple[int, bool], Outputs] = {}
+        self._passes: dict[tuple[int, Session | None], Outputs] = {}
 
     @property
     def turn(self) -> int:
@@ -83,28 +85,29 @@ class Look:
         """The probability that the box holds a person."""
         return float(sigmoid(self._upright[1]["person"]))
 
-    def evidence(self, mirror: bool = False) -> Evidence:
-        """With `mirror`, the mean with a second pass on the mirrored picture."""
+    def evidence(self, mirrors: Sequence[Session] = ()) -> Evidence:
+        """The mean of the first pass and of these networks' passes on the mirrored picture."""
         turn, outputs = self._upright
-        if mirror:
-            outputs = mirror_average(outputs, self._pass(turn, mirrored=True))
+        if mirrors:
+            says = [SAY[session.size] for session in (self._session, *mirrors)]
+            outputs = averaged([outputs, *(self._pass(turn, each) for each in mirrors)], says)
         fields = {name: value for name, value in outputs.items() if name != "turn"}
         return turned_back(Evidence(**fields), np.rot90(self.picture, turn).shape, turn)
 
-    def passes_to_come(self, mirror: bool) -> tuple[int, list[Callable[[], Outputs]]]:
+    def passes_to_come(self, mirrors: Sequence[Session]) -> tuple[int, list[Callable[[], Outputs]]]:
         """The turn, and the passes that `evidence` has yet to run, which may run at once.
 
         Before the first pass this is a guess: that the person is upright.
         """
         turn = self.turn if self._passes else 0
-        wanted = [(turn, mirrored) for mirrored in (False, True)[: 1 + mirror]]
+        wanted = [(turn, mirror) for mirror in (None, *mirrors)]
         return turn, [functools.partial(self._pass, *k) for k in wanted if k not in self._passes]
 
-    def _pass(self, turn: int, mirrored: bool = False) -> Outputs:
+    def _pass(self, turn: int, mirror: Session | None = None) -> Outputs:
         # Not a `cached_property`, which in Python 3.11 has one lock for all instances.
-        if (turn, mirrored) not in self._passes:
-            self._passes[turn, mirrored] = self._run(turn, mirrored)
-        return self._passes[turn, mirrored]
+        if (turn, mirror) not in self._passes:
+            self._passes[turn, mirror] = self._run(mirror or self._session, turn, bool(mirror))
+        return self._passes[turn, mirror]
 
     @property
     def _upright(self) -> tuple[int, Outputs]:
@@ -115,12 +118,12 @@ class Look:
                 return turn, second
         return 0, first
 
-    def _run(self, turn: int, mirrored: bool) -> Outputs:
+    def _run(self, session: Session, turn: int, mirrored: bool) -> Outputs:
         """One pass. Its maps cover the turned picture, and are mirrored back."""
         picture, turned_box = turned_view(self.picture, self.box, turn)
         box, shape = np.array(turned_box), np.array(picture.shape[1::-1])
         window = np.maximum(window_size(box), shape)
-        canvas = nearest_canvas(window, CANVASES[self._session.size])
+        canvas = nearest_canvas(window, CANVASES[session.size])
         # The picture takes up whole cells, so that the maps need cropping but no resampling.
         size = (CELL * np.rint(shape * canvas / window / CELL)).clip(CELL, canvas).astype(int)
         box *= np.tile(size / shape, 2)
@@ -134,7 +137,7 @@ class Look:
         if mirrored:
             box[::2] = canvas[0] - box[2::-2]
             placed, hints = placed[:, ::-1].copy(), hints.mirrored(canvas[0])
-        outputs = self._session.run(
+        outputs = session.run(
             picture=placed,
             guide=box_guide(box, canvas),
             points=hinted_points(hints),
@@ -154,11 +157,27 @@ def mirrored_back(outputs: Outputs) -> Outputs:
     return restored | {"viewpoint": np.roll(restored["viewpoint"][::-1], 1)}
 
 
-def mirror_average(one: Outputs, other: Outputs) -> Outputs:
-    """Distributions are mixed, so that they keep both answers where the two passes disagree."""
-    return {
-        name: np.log((np.exp(value) + np.exp(other[name])) / 2)
-        if name in LOG_PROBABILITIES
-        else (value + other[name]) / 2
-        for name, value in one.items()
-    }
+def averaged(passes: Sequence[Outputs], says: Sequence[float]) -> Outputs:
+    """The weighted mean of each output, at the resolution of the first pass that gives it.
+
+    Joints and viewpoints are mixed, so that they keep both answers where two passes disagree.
+    """
+    outputs = {}
+    for name in dict.fromkeys(name for each in passes for name in each):
+        given = [number for number, each in enumerate(passes) if name in each]
+        outputs[name] = _mean(name, [passes[n][name] for n in given], np.take(says, given))
+    return outputs
+
+
+def _mean(name: str, values: list[np.ndarray], says: np.ndarray) -> np.ndarray:
+    shares = (says / says.sum()).astype(np.float32)
+    if name in MIXED:
+        # A finer map spreads the same mass over more cells.
+        shares *= [value.size / values[0].size for value in values]
+        values = [np.exp(value) for value in values]
+    if name in MAPS:
+        values = [resample(value, values[0].shape[-2:]) for value in values]  # type: ignore[arg-type]
+    mean = functools.reduce(np.add, map(np.multiply, shares, values))
+    if name in CLASS_MAPS:
+        return mean - np.log(np.exp(mean).sum(axis=0))
+    return np.log(mean) if name in MIXED else mean
