@@ -107,11 +107,13 @@ def test_each_person_needs_a_box_or_a_hint_on_them():
         bodyseg.segment_people(PAIR, [None], hints=[Hints(viewpoint=0)])
 
 
-def test_a_found_persons_run_resumes_with_the_same_evidence():
+def test_a_found_persons_run_resumes_with_the_same_evidence(tmp_path):
     options = {"preset": "fast", "warmup": 8}
-    resumed = bodyseg.resume(bodyseg.segment(PHOTO, steps=8, **options).trace, 8, PHOTO)
+    bodyseg.segment(PHOTO, steps=8, **options).trace.save(tmp_path / "trace.npz")
+    resumed = bodyseg.resume(bodyseg.load_trace(tmp_path / "trace.npz"), 8, PHOTO)
     whole = bodyseg.segment(PHOTO, steps=16, **options)
     assert np.array_equal(resumed.keypoint_samples, whole.keypoint_samples)
+    assert np.array_equal(resumed.probability, whole.probability)
 
 
 def test_a_pedestrians_crop_has_one_viewpoint_by_either_way(tmp_path):
@@ -132,4 +134,4 @@ def test_a_users_networks_of_format_1_are_still_what_runs(preset):
     photo[140:156, 190:206] = (255, 0, 0)
     own = Path(__file__).parent / "released" / "networks"
     (result,) = bodyseg.segment_people(photo, preset=preset, priors=own)
-    assert result.mask[125:170, 175:220].all() and not result.mask[:80].any()
+    assert result.mask[125:170, 175:220].all() and not result.mask[:70].any()

@@ -11,7 +11,7 @@ from bodyseg.datasets import IGNORE, read_people
 from bodyseg.detectors.network import load_finder, load_network
 from bodyseg.detectors.network.boxes import box_iou, distinct_boxes
 from bodyseg.detectors.network.canvas import PADDING, box_guide
-from bodyseg.detectors.network.person import Look
+from bodyseg.detectors.network.person import Look, averaged
 from bodyseg.detectors.turning import turned_points, turned_view
 from bodyseg.errors import BodysegError
 from bodyseg.model.labels import MIRRORED_KEYPOINT, Clothing, Keypoint, Limb
@@ -65,6 +65,16 @@ def test_with_mirror_a_mirrored_picture_gives_mirrored_evidence(network, astrona
     assert other.keypoints[MIRRORED_KEYPOINT, :, ::-1] == pytest.approx(one.keypoints, abs=0.05)
     assert other.visibility[MIRRORED_KEYPOINT] == pytest.approx(one.visibility, abs=0.05)
     assert other.viewpoint[[0, 7, 6, 5, 4, 3, 2, 1]] == pytest.approx(one.viewpoint, abs=0.05)
+
+
+def test_passes_are_averaged_by_their_say_at_the_first_ones_resolution():
+    fine = {"figure": np.full((4, 4), 2.0), "keypoints": np.log(np.full((1, 4, 4), 1 / 16))}
+    coarse = {"figure": np.full((2, 2), -2.0), "keypoints": np.log(np.full((1, 2, 2), 1 / 4))}
+    fine["viewpoint"], coarse["viewpoint"] = np.log([[0.9, 0.1], [0.1, 0.9]])
+    mean = averaged([fine, coarse | {"quality": np.array(1.5)}], [3, 1])
+    assert mean["figure"] == pytest.approx(np.ones((4, 4)))
+    assert np.exp(mean["keypoints"]) == pytest.approx(np.full((1, 4, 4), 1 / 16))
+    assert np.exp(mean["viewpoint"]) == pytest.approx([0.7, 0.3]) and mean["quality"] == 1.5
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -104,4 +104,6 @@ def _same_person(one: Glance, other: Glance) -> bool:
     smaller, larger = sorted((one, other), key=lambda glance: glance.area)
     if larger.holds(smaller.points).mean() <= SAME_PERSON_OVERLAP:
         return False
+    if not smaller.holds(smaller.neck[None])[0]:  # a piece of somebody, with no neck of its own
+        return True
     return math.dist(one.neck, other.neck) < SAME_NECK * math.sqrt(smaller.area)
