@@ -69,9 +69,16 @@ class Glance:
     @functools.cached_property
     def tight_box(self) -> Box:
         """The box round the mask; with no mask, the box that was given."""
-        if not self.mask.any():
+        return self._box_round(self.mask)
+
+    def box_with(self, dissent: np.ndarray) -> Box:
+        """`tight_box`, once these log-odds are added to the mask's."""
+        return self._box_round(self.look.evidence().figure + dissent > 0)
+
+    def _box_round(self, mask: np.ndarray) -> Box:
+        if not mask.any():
             return self.box
-        shares = (self.mask.sum(axis).cumsum() / np.count_nonzero(self.mask) for axis in (0, 1))
+        shares = (mask.sum(axis).cumsum() / np.count_nonzero(mask) for axis in (0, 1))
         ends = np.transpose([s.searchsorted((SPECK / 2, 1 - SPECK / 2)) for s in shares])
         corners = self.window[:2] + (ends + np.array([[0], [1]])) * self.cell
         return box_around(tuple(corners.ravel()), self.hints.marked_on_person)

@@ -55,6 +55,7 @@ def look_closer(
     """Add the other detectors to a first look, whose work is not done again."""
     window, look = glance.window, glance.look if settings.network else None
     box = glance.tight_box if glance.guessed else glance.box
+    box = box if dissent is None else glance.box_with(dissent)
     hints = glance.hints.mapped(window.to_picture)
     observation = observe(glance.picture, window.box_in_picture(box), settings, hints, look)
     observation = dataclasses.replace(observation, dissent=dissent)

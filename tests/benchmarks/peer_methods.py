@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 SAM_MODEL = "facebook/sam2.1-hiera-tiny"
+DETR_MODEL, DETR_SURE = "facebook/detr-resnet-50", 0.9
 SAM_SIDE = 1024
 IMAGENET = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
 
@@ -71,7 +72,6 @@ def load_sam():
     model = Sam2Model.from_pretrained(SAM_MODEL, use_safetensors=True, use_kernels=False).eval()
     mean, spread = torch.tensor(IMAGENET)[..., None, None]
 
-    # Sam2Processor would do the same, but needs torchvision.
     @torch.inference_mode()
     def segment(image, box):
         height, width = image.shape[:2]
@@ -89,8 +89,27 @@ def load_sam():
     return segment
 
 
+def load_detr_with_sam():
+    import torch
+    from transformers import DetrForObjectDetection, DetrImageProcessor
+
+    processor, outline = DetrImageProcessor.from_pretrained(DETR_MODEL), load_sam()
+    model = DetrForObjectDetection.from_pretrained(DETR_MODEL, use_safetensors=True).eval()
+
+    @torch.inference_mode()
+    def segment(image, box):
+        outputs = model(**processor(images=image, return_tensors="pt"))
+        (found,) = processor.post_process_object_detection(outputs, DETR_SURE, [image.shape[:2]])
+        boxes = found["boxes"][found["labels"] == model.config.label2id["person"]]
+        if not len(boxes):
+            return np.zeros(image.shape[:2], bool)
+        return outline(image, boxes[(boxes[:, 2:] - boxes[:, :2]).prod(1).argmax()].tolist())
+
+    return segment
+
+
 def load(method):
-    peers = {"GrabCut": load_grabcut, "SAM": load_sam}
+    peers = {"GrabCut": load_grabcut, "SAM": load_sam, "DETR with SAM": load_detr_with_sam}
     peers |= {"MediaPipe Pose": load_mediapipe, "MediaPipe Selfie": load_selfie}
     if method in peers:
         return peers[method]()

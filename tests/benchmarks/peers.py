@@ -1,7 +1,7 @@
 """bodyseg's presets beside GrabCut, MediaPipe and SAM 2.1 tiny, on the same people in one run.
 
 The first table gives a box to each method that takes one. The others give none: there both of
-MediaPipe's models run.
+MediaPipe's models run and, if asked for, DETR ResNet-50 gives SAM the largest person's box.
 
 Each method has a process of its own, with its default threads, and is warmed up before it is timed.
 They take turns on blocks of people, so a busy spell of the machine slows them all. The peers need:
@@ -9,7 +9,7 @@ They take turns on blocks of people, so a busy spell of the machine slows them a
 \b
     pip install opencv-python-headless                       # GrabCut, beside bodyseg
     python -m venv mp && mp/bin/pip install mediapipe==0.10.14
-    python -m venv sam && sam/bin/pip install torch transformers
+    python -m venv sam && sam/bin/pip install torch torchvision transformers timm
     python tests/benchmarks/peers.py DATA --out results --mediapipe mp --sam sam
 """
 
@@ -126,8 +126,9 @@ def plot(rows, title, path):
 @click.option("--source", "sources", type=click.Choice(TABLES), multiple=True, help="Default: all.")
 @click.option("--mediapipe", type=click.Path(exists=True), help="A venv with MediaPipe.")
 @click.option("--sam", type=click.Path(exists=True), help="A venv with torch and transformers.")
+@click.option("--detr", is_flag=True, help="With no box, also run DETR with SAM, in that venv.")
 @click.option("--limit", type=click.IntRange(min=1), help="Only this many people, evenly spread.")
-def main(data, out, presets, sources, mediapipe, sam, limit):
+def main(data, out, presets, sources, mediapipe, sam, detr, limit):
     out.mkdir(parents=True, exist_ok=True)
     for source in sources or TABLES:
         boxed = TABLES[source]
@@ -137,7 +138,11 @@ def main(data, out, presets, sources, mediapipe, sam, limit):
         ours = [preset for preset in presets or OURS if boxed or preset in ("fast", "balanced")]
         pythons = dict.fromkeys(ours + ["GrabCut"] * boxed, sys.executable)
         venvs = {"MediaPipe Pose": mediapipe}
-        venvs |= {"SAM": sam} if boxed else {"MediaPipe Selfie": mediapipe}
+        venvs |= (
+            {"SAM": sam}
+            if boxed
+            else {"MediaPipe Selfie": mediapipe, "DETR with SAM": detr and sam}
+        )
         pythons |= {method: Path(venv, "bin", "python") for method, venv in venvs.items() if venv}
         with tempfile.TemporaryDirectory() as folder:
             rows = summarise(race(people, pythons, Path(folder), boxed))
