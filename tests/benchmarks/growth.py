@@ -20,7 +20,7 @@ from skimage import data
 
 import bodyseg
 from bodyseg.evaluation.viewpoints import LabelledView, measure_viewpoints
-from bodyseg.exports import write_outputs
+from bodyseg.exports import cut_out, write_outputs
 from bodyseg.exports.annotations import write_annotations
 from bodyseg.images import open_photo
 from bodyseg.settings import make_settings
@@ -78,7 +78,7 @@ def polygons(megapixels, people=1):
 
 def garment(megapixels):
     photo, _, results = scene(megapixels)
-    return lambda: bodyseg.cut_out(photo, results, "top,left_upper_arm")
+    return lambda: cut_out(photo, results, "top,left_upper_arm")
 
 
 ROWS = {

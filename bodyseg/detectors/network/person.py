@@ -29,7 +29,8 @@ Outputs = dict[str, np.ndarray]
 
 MIXED = ("keypoints", "viewpoint", "turn")
 CLASS_MAPS = ("clothing", "garments", "limbs")
-SAY = {"large": 1.0, "small": 0.6}  # of a pass, by the size of its network
+# A small network's pass beside a large one's. With a guessed box it errs more about who is meant.
+SMALL_SAY, SMALL_SAY_ON_A_GUESS = 0.6, 0.25
 BY_KEYPOINT = ("keypoints", "visibility", "in_picture")
 SURELY_TURNED = np.log(0.2)  # a person is tried upright if their being so is less likely than this
 
@@ -89,7 +90,8 @@ class Look:
         """The mean of the first pass and of these networks' passes on the mirrored picture."""
         turn, outputs = self._upright
         if mirrors:
-            says = [SAY[session.size] for session in (self._session, *mirrors)]
+            small = SMALL_SAY_ON_A_GUESS if self._guessed else SMALL_SAY
+            says = [small if each.size == "small" else 1 for each in (self._session, *mirrors)]
             outputs = averaged([outputs, *(self._pass(turn, each) for each in mirrors)], says)
         fields = {name: value for name, value in outputs.items() if name != "turn"}
         return turned_back(Evidence(**fields), np.rot90(self.picture, turn).shape, turn)
