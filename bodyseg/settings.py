@@ -51,7 +51,7 @@ class Settings:
     moves : your own moves, each a function of a `Scene` and a random generator, which returns the
         proposed scene and its log Hastings factor. Scenes are in the photo's pixels.
     mirror : whether the network also looks at the mirrored picture.
-    ensemble : whether the small network does so, which adds nearly as much in far less time.
+    ensemble : whether the small network does so too, beside the large one.
     model : "default", or "paper" for the body paper's prior, wardrobe, bands and skin colour.
     likelihood : "rendered" scores the rendered labels; "cut" cuts every hypothesis first.
     chains : the number of chains.
@@ -69,7 +69,7 @@ class Settings:
     network: bool = True
     detector: bool = True
     detectors: tuple[Detector, ...] = ()
-    mirror: bool = False
+    mirror: bool = True
     model: str = "default"
     likelihood: str = "rendered"
     chains: int = 4
@@ -157,6 +157,7 @@ PRESETS = {
     "fast": Settings(
         network_size="small",
         detector=False,
+        mirror=False,
         ensemble=False,
         chains=2,
         warmup=6,
@@ -165,7 +166,7 @@ PRESETS = {
         refine_above=4.0,
     ),
     "balanced": Settings(),
-    "thorough": Settings(mirror=True, warmup=150, steps=THOROUGH_STEPS),
+    "thorough": Settings(warmup=150, steps=THOROUGH_STEPS),
     "paper": Settings(
         network=False,
         detector=False,

@@ -41,7 +41,7 @@ def _networks(settings: Settings, searching: bool) -> list[Callable[[], object]]
     wanted += [(network.load_network, s) for s in (settings.network_size, *settings.mirror_sizes)]
     return [
         functools.partial(load, settings.priors, size, settings.threads)
-        for load, size in wanted * settings.network
+        for load, size in dict.fromkeys(wanted * settings.network)
     ]
 
 

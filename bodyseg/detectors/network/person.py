@@ -31,6 +31,7 @@ MIXED = ("keypoints", "viewpoint", "turn")
 CLASS_MAPS = ("clothing", "garments", "limbs")
 # A small network's pass beside a large one's. With a guessed box it errs more about who is meant.
 SMALL_SAY, SMALL_SAY_ON_A_GUESS = 0.6, 0.25
+LEFT_TO_THE_LARGE = ("garments", "viewpoint")  # the small network is far worse at these
 BY_KEYPOINT = ("keypoints", "visibility", "in_picture")
 SURELY_TURNED = np.log(0.2)  # a person is tried upright if their being so is less likely than this
 
@@ -92,7 +93,7 @@ class Look:
         if mirrors:
             small = SMALL_SAY_ON_A_GUESS if self._guessed else SMALL_SAY
             says = [small if each.size == "small" else 1 for each in (self._session, *mirrors)]
-            outputs = averaged([outputs, *(self._pass(turn, each) for each in mirrors)], says)
+            outputs = averaged([outputs, *(self._opinion(turn, each) for each in mirrors)], says)
         fields = {name: value for name, value in outputs.items() if name != "turn"}
         return turned_back(Evidence(**fields), np.rot90(self.picture, turn).shape, turn)
 
@@ -104,6 +105,10 @@ class Look:
         turn = self.turn if self._passes else 0
         wanted = [(turn, mirror) for mirror in (None, *mirrors)]
         return turn, [functools.partial(self._pass, *k) for k in wanted if k not in self._passes]
+
+    def _opinion(self, turn: int, mirror: Session) -> Outputs:
+        unheard = LEFT_TO_THE_LARGE if mirror.size != self._session.size else ()
+        return {k: value for k, value in self._pass(turn, mirror).items() if k not in unheard}
 
     def _pass(self, turn: int, mirror: Session | None = None) -> Outputs:
         # Not a `cached_property`, which in Python 3.11 has one lock for all instances.
