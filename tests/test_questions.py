@@ -45,10 +45,10 @@ def test_placed_joints_and_the_viewpoint_hold_in_every_sample(options, every_pos
     assert result.keypoint_samples[:, Keypoint.LEFT_WRIST].std() > 1
 
 
-def sampled(observation, steps=1500):
+def sampled(observation, steps=1500, chains=4):
     """States from a posterior with nothing to go by but the box and what is added."""
     posterior = Posterior(observation, load_prior(), BOX_ONLY)
-    found = search(posterior, Plan(4, 500, steps, GUIDED_LADDER), 0)
+    found = search(posterior, Plan(chains, 500, steps, GUIDED_LADDER), 0)
     return posterior, found.samples.thinned(400)
 
 
@@ -84,7 +84,8 @@ def test_a_turned_person_is_posed_like_an_upright_one(turn):
     marker[12, 62] = 1
     top = np.argwhere(np.rot90(marker, -turn))[0, ::-1]
     box = (42, 12, 82, 112) if turn == 2 else (12, 42, 112, 82)
-    heads = keypoints_of(sampled(blank(box=box, turn=turn), 400)[1])[:, Keypoint.HEAD_TOP]
+    # Many chains, since one that starts in an odd pose stays there for long.
+    heads = keypoints_of(sampled(blank(box=box, turn=turn), 400, 16)[1])[:, Keypoint.HEAD_TOP]
     assert np.hypot(*(np.median(heads, axis=0) - top)) < 20
 
 

@@ -17,6 +17,7 @@ Features = dict[str, np.ndarray]
 _UNFITTED = {"figure": 0.5, "clothing": 0.5, "limbs": 0.5, "visibility": 0.5, "viewpoint": 1.0}
 _UNFITTED |= {"shape": 0.7, "colour": 1.0, "score": 1.0, "prior": 0.2, "on top": 1.0}
 _UNFITTED |= {"garments": 0.7, "alike": 0.3, "expected": 1.0, "covered body": 1.0}
+_UNFITTED["whole"] = 1.0
 _UNFITTED["dissent"] = 1.0  # the fits are given boxes, so no finder runs in them
 
 
