@@ -26,8 +26,8 @@ FLOORS = {
     "paper": {"figure": 55, "clothing": 30},
 }
 FINDING_FLOORS = {
-    "fast": {"everyone": 70, "recall": 88},
-    "balanced": {"everyone": 84, "recall": 88},
+    "fast": {"everyone": 80, "recall": 88},
+    "balanced": {"everyone": 85, "recall": 88},
 }
 
 
