@@ -89,6 +89,15 @@ def test_nobody_is_found_in_a_sliver(shape):
     assert bodyseg.segment_people(np.zeros((*shape, 3), np.uint8), preset="fast") == []
 
 
+def test_an_ensemble_adds_a_second_network_and_never_the_same_one_again():
+    def probability(**options):
+        return bodyseg.segment(PHOTO, BOX, preset="fast", **options).probability
+
+    assert np.array_equal(probability(ensemble=True), probability())
+    large = {"network_size": "large"}
+    assert not np.array_equal(probability(ensemble=True, **large), probability(**large))
+
+
 def test_a_box_on_a_person_has_a_high_score():
     assert bodyseg.segment(PHOTO, BOX, preset="fast").score > 0.9
 

@@ -48,10 +48,8 @@ def refine(
     mask = cut_closely(pixels, odds, pins, max(odds.shape) / (1 + 2 * MARGIN))
 
     def codes() -> np.ndarray:
-        picture, whole = (
-            np.dstack([maps.picture, maps.picture[..., 0]]),
-            [(np.s_[0 : len(pixels)], pixels)],
-        )
+        picture = np.dstack([maps.picture, maps.picture[..., 0]])
+        whole = [(slice(0, len(pixels)), pixels)]
         return next(snap_labels(maps.outfit, picture, _within(maps.window, close), whole)) * mask
 
     if not times:  # the mask is at full size already, so the classes can wait until they are read

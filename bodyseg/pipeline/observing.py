@@ -12,7 +12,7 @@ from bodyseg.core.storage import cache_by_file, model_file
 from bodyseg.core.threads import cores
 from bodyseg.detectors.evidence import Evidence, checked
 from bodyseg.detectors.network.person import Look, load_network
-from bodyseg.detectors.network.sessions import network_file
+from bodyseg.detectors.network.sessions import Session, network_file
 from bodyseg.detectors.turning import turned_back, turned_view
 from bodyseg.grids import sigmoid
 from bodyseg.hints import NO_HINTS, Hints
@@ -102,8 +102,7 @@ def observe(
     parts = functools.cache(lambda turn: _part_model_evidence(picture, box, turn, settings))
     if settings.network:
         look = look or network_look(picture, box, settings, hints, guessed=False)
-        sizes, priors, threads = settings.mirror_sizes, settings.priors, cores(settings.threads)
-        mirrors = [*dict.fromkeys(load_network(priors, size, threads).session for size in sizes)]
+        mirrors, threads = _mirrors(settings), cores(settings.threads)
         if threads > 1:
             turn, passes = look.passes_to_come(mirrors)
             at_once([*[functools.partial(parts, turn)] * settings.detector, *passes], threads)
@@ -114,6 +113,13 @@ def observe(
         name = f"detectors[{index}]"
         evidence[name] = checked(detector(picture.copy(), box), name)
     return Observation(picture, box, table, evidence, hints=hints, turn=turn)
+
+
+def _mirrors(settings: Settings) -> list[Session]:
+    """The networks that look at the mirrored picture. An ensemble needs a second network."""
+    sizes = settings.network_size, *settings.mirror_sizes
+    own, *others = (load_network(settings.priors, size, settings.threads).session for size in sizes)
+    return [own] * settings.mirror + [session for session in others if session is not own]
 
 
 def _score(observation: Observation) -> float:

@@ -32,8 +32,7 @@ def resume(trace: Trace, steps: int, image: ImageLike | None = None, **overrides
     """
     if extra := set(overrides) - {"priors", "threads", *FUNCTIONS}:
         raise BodysegError(f"a run keeps its settings, so {min(extra)!r} cannot be given")
-    # A run of version 1 had no ensemble.
-    origin, stored = trace.origin, {"ensemble": False} | trace.origin.settings
+    origin, stored = trace.origin, dict(trace.origin.settings)
     counts = {name: stored.pop(name, 0) for name in FUNCTIONS}
     known = {field.name for field in dataclasses.fields(Settings)} - {"priors"}
     require(stored.keys() <= known, "the trace", "it has settings that bodyseg does not know")
