@@ -47,7 +47,7 @@ def test_only_stages_that_are_missing_or_stale_run(tmp_path, monkeypatch):
     monkeypatch.setattr(everything, "_step", step)
     data = write_data(tmp_path / "data")
     assert stages_run(data, only=["finder"]) == ("finder",)
-    assert stages_run(data) == ("priors", "detector", "network", "weights")
+    assert stages_run(data) == ("priors", "detector", "network", "network-small", "weights")
     (out / "detector").write_text("adjusted by hand")
     assert stages_run(data) == ("detector",)
     assert stages_run(write_data(data, shade=9)) == STAGES
@@ -66,4 +66,4 @@ def test_the_shipped_files_are_those_that_the_manifest_records():
     assert shipped == {name: entry["sha256"] for name, entry in recorded.items()}
     assert recorded["weights.json"]["recipe"]["models"] == {p.name: shipped[p.name] for p in models}
     stated = recorded["finder.onnx"]["recipe"] | {"steps": recorded["finder.onnx"]["steps"]}
-    assert dataclasses.asdict(AFRESH["finder"]).items() <= stated.items()
+    assert dataclasses.asdict(AFRESH["finder"][0]).items() <= stated.items()

@@ -1,6 +1,7 @@
 """The parts of `fit_network`, on a made-up person."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -10,9 +11,15 @@ from PIL import Image
 torch = pytest.importorskip("torch")
 pytest.importorskip("cv2")
 
-from bodyseg.datasets import VISIBLE, read_people  # noqa: E402
+from bodyseg.core.storage import model_file  # noqa: E402
+from bodyseg.datasets import IGNORE, VISIBLE, read_people  # noqa: E402
 from bodyseg.detectors.network import load_network  # noqa: E402
-from bodyseg.detectors.network.canvas import CELL, FIRST_JOINT, FIRST_PIXEL  # noqa: E402
+from bodyseg.detectors.network.canvas import (  # noqa: E402
+    CANVASES,
+    CELL,
+    FIRST_JOINT,
+    FIRST_PIXEL,
+)
 from bodyseg.detectors.network.finder import decode_boxes  # noqa: E402
 from bodyseg.detectors.network.sessions import open_session  # noqa: E402
 from bodyseg.errors import BodysegError  # noqa: E402
@@ -24,20 +31,24 @@ from bodyseg.learning.network import (  # noqa: E402
     fit,
     fit_network,
     hinting,
-    models,
     scenes,
+    shortcuts,
     trunks,
 )
-from bodyseg.learning.network.examples import facing_angle, read_example  # noqa: E402
+from bodyseg.learning.network.examples import (  # noqa: E402
+    doubt_bare_chest,
+    facing_angle,
+    read_example,
+)
 from bodyseg.learning.network.export import Published, export, load_exported  # noqa: E402
 from bodyseg.learning.network.losses import keypoint_loss  # noqa: E402
 from bodyseg.learning.network.material import BOXED, Material, Snapshot, read_material  # noqa: E402
 from bodyseg.learning.network.mobilenet import Conv  # noqa: E402
-from bodyseg.learning.network.models import PersonNetwork  # noqa: E402
+from bodyseg.learning.network.models import FinderNetwork, PersonNetwork  # noqa: E402
 from bodyseg.learning.network.muon import orthogonalised  # noqa: E402
-from bodyseg.learning.network.recipe import CARRY_ON, Schedule  # noqa: E402
+from bodyseg.learning.network.recipe import CARRY_ON, Round, Schedule  # noqa: E402
 from bodyseg.learning.network.training import Training  # noqa: E402
-from bodyseg.model.labels import Keypoint  # noqa: E402
+from bodyseg.model.labels import Clothing, Keypoint  # noqa: E402
 from bodyseg.workers import Workers  # noqa: E402
 
 
@@ -76,7 +87,7 @@ def test_targets_follow_the_picture_through_every_augmentation(folder, monkeypat
         monkeypatch.setattr(crops, name, lambda picture, rng: picture)
     material = Material([read_example(read_people(folder, "train")[0])], [], [])
     rng, sides, turns = np.random.default_rng(0), set(), set()
-    for crop in (crops.draw_crop(material, rng) for _ in range(150)):
+    for crop in (crops.draw_crop(material, CANVASES["large"], rng) for _ in range(150)):
         for joint in np.flatnonzero(crop["visibility"]):
             x, y = (crop["keypoints"][joint] * CELL).astype(int)
             red, green, _ = crop["picture"][y, x].astype(int)
@@ -184,6 +195,7 @@ def test_an_exported_network_equals_torchs_and_can_be_read_back(tmp_path, size):
         "points": torch.tensor([[3.0, 4, 1], [9, 20, 9], [5, 5, 15]]).expand(2, 3, 3),
         "facts": torch.rand(2, 4),
     }
+    torch.nn.init.normal_(model.stance.answer.weight, std=0.1)
     for module in model.modules():
         module.momentum = 1.0  # settles the normalisation at once, or the signal would die away
     with torch.no_grad():
@@ -234,22 +246,71 @@ def test_normalisation_keeps_its_statistics_while_training_settles(tmp_path):
     assert len(set(means[:15])) == 15 and len(set(means[14:])) == 1
 
 
-def test_a_fresh_fit_trains_the_teacher_first_and_only_once(folder, tmp_path, monkeypatch):
-    tiny = (dino.Design("", 64, 2, 1), (1, 2))
-    monkeypatch.setattr(models, "DINOS", {"large": tiny, "teacher": tiny})
+def test_a_fresh_network_starts_from_the_finder_and_keeps_its_finished_rounds(
+    folder, tmp_path, monkeypatch
+):
     monkeypatch.setattr(trunks.Trunk, "load_pretrained", lambda self: None)
-    exported = []
-    monkeypatch.setattr(fit, "export", lambda model, size, path: exported.append(path.name))
-    schedules = dict.fromkeys(["teacher", "network"], Schedule(1, 2, 1e-3, afresh=True))
-    fit.School(folder, tmp_path / "out", schedules).fit("network")
-    assert exported == ["network.onnx", "network-small.onnx"]
+    exported, out = [], tmp_path / "out"
+    monkeypatch.setattr(fit, "export", lambda model, size, path: exported.append(model))
+    first, second = (Round(1, 2, 1e-9, afresh=True, zoom=0.5, seed=seed) for seed in (1, 2))
 
-    (tmp_path / "out" / "checkpoints" / "teacher.safetensors").unlink()
-    fit.School(folder, tmp_path / "out", schedules).fit("network")
-    assert not (tmp_path / "out" / "checkpoints" / "teacher.safetensors").exists()
-    schedules["teacher"] = Schedule(2, 2, 1e-3, afresh=True)
+    def fit_rounds(*rounds):
+        fit.School(folder, out, {"network-small": rounds}).fit("network-small")
+        return [path.stat().st_mtime_ns for path in sorted(out.glob("checkpoints/*"))]
+
+    with pytest.raises(BodysegError, match=r"builds on .*finder-small.onnx, so fit that first"):
+        fit_rounds(first)
+    out.mkdir()
+    for name in ("finder-small.onnx", "network.onnx"):
+        shutil.copy(model_file(name), out)
+    one, two = fit_rounds(first), fit_rounds(first, second)
+    assert len(two) == 2 and two[:1] == one
+    load_exported(finder := FinderNetwork("small"), out / "finder-small.onnx")
+    torch.testing.assert_close(
+        *(each.trunk.mobilenet.first.conv.weight for each in (exported[-1], finder))
+    )
     with pytest.raises(BodysegError, match="other data or settings"):
-        fit.School(folder, tmp_path / "out", schedules).fit("network")
+        fit_rounds(second, second)
+
+
+def test_sampled_gradients_are_unbiased_and_use_few_tokens():
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((2, 50, 3), (4, 3), (4,))]
+    pull = torch.randn(2, 50, 4) * torch.rand(2, 50, 1) ** 2 + 0.05
+    exact = torch.autograd.grad(torch.nn.functional.linear(*inputs), inputs, pull)
+    tries = [
+        torch.autograd.grad(shortcuts.SampledLinear.apply(*inputs), inputs, pull)
+        for _ in range(1500)
+    ]
+    estimates = [torch.stack(each) for each in zip(*tries, strict=True)]
+    for estimate, truth in zip(estimates, exact, strict=True):
+        assert ((estimate.mean(0) - truth).abs() <= 4.5 * estimate.std(0) / 1500**0.5 + 1e-4).all()
+    assert estimates[0].any(-1).float().mean() == pytest.approx(shortcuts.KEPT_TOKENS, abs=0.02)
+
+
+def test_a_frozen_block_gives_nearly_the_same_in_8_bits_and_is_restored():
+    torch.manual_seed(0)
+    block, tokens = dino.Block(64, 0).eval().requires_grad_(False), torch.randn(3, 9, 64)
+    exact = block(tokens)
+    with shortcuts.shortcuts(block):
+        error = (block(tokens) - exact).norm() / (exact - tokens).norm()
+    assert 0 < error < 0.05
+    assert (block(tokens) == exact).all()
+
+
+@pytest.mark.parametrize(
+    ("skin", "top", "label"),
+    [
+        ((200, 150, 120), (170, 128, 100), IGNORE),
+        ((200, 150, 120), (170, 170, 170), Clothing.UPPER),
+        ((150, 150, 150), (150, 150, 150), Clothing.UPPER),  # a grey photo says nothing
+    ],
+)
+def test_a_model_labelled_top_is_doubted_only_if_it_has_the_skins_colour(skin, top, label):
+    picture = np.uint8([[skin] * 60, [top] * 60])
+    clothing = np.uint8([[Clothing.FACE] * 60, [Clothing.UPPER] * 60])
+    doubt_bare_chest(picture, clothing)
+    assert clothing.tolist() == [[Clothing.FACE] * 60, [label] * 60]
 
 
 def test_a_damaged_or_foreign_checkpoint_is_named(tmp_path):
@@ -280,8 +341,9 @@ def test_carrying_on_from_a_coco_file_learns_its_masks_and_keeps_the_pose(tmp_pa
         "annotations": [person | {"segmentation": [[20, 15, 365, 15, 365, 512, 20, 512]]}],
     }
     (tmp_path / "labels.json").write_text(json.dumps(labels))
-    monkeypatch.setitem(CARRY_ON, "network", Schedule(4, 1, 5e-4, afresh=False))
-    monkeypatch.setitem(CARRY_ON, "finder", Schedule(1, 1, 1e-5, afresh=False))
+    monkeypatch.setitem(CARRY_ON, "network", (Round(4, 1, 5e-4, afresh=False, taught=True),))
+    monkeypatch.setitem(CARRY_ON, "network-small", (Round(1, 1, 1e-5, afresh=False, taught=True),))
+    monkeypatch.setitem(CARRY_ON, "finder", (Schedule(1, 1, 1e-5, afresh=False),))
     fit_network(tmp_path / "labels.json", tmp_path / "out")
     assert len(list((tmp_path / "out").glob("*.onnx"))) == 4
 

@@ -88,7 +88,8 @@ def network(data: Path, out: Path, steps: int | None, afresh: bool) -> None:
     "--only",
     multiple=True,
     metavar="STAGE",
-    help="Run just this stage: priors, detector, network, finder or weights. May be repeated.",
+    help="Run just this stage: priors, detector, finder, network, network-small or weights. "
+    "May be repeated.",
 )
 @click.option("--jobs", type=click.IntRange(1), help="Cores to use; all by default.")
 def all_command(data: Path, out: Path, only: tuple[str, ...], jobs: int | None) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +12,11 @@ from bodyseg.core.storage import PathLike, atomic_write
 from bodyseg.detectors.network.sessions import FILES
 from bodyseg.errors import BodysegError
 from bodyseg.learning.fingerprint import data_hash, file_hash
-from bodyseg.learning.network.pretrained import DINO, MOBILENET, TEACHERS_DINO
+from bodyseg.learning.network.pretrained import DINO, MOBILENET
 from bodyseg.learning.network.recipe import AFRESH
 
 MANIFEST, VERSION = "manifest.json", 1
-STAGES = ("priors", "detector", "network", "finder", "weights")
+STAGES = ("priors", "detector", "finder", "network", "network-small", "weights")
 
 
 class Step(NamedTuple):
@@ -78,10 +78,9 @@ def _step(name: str, data: PathLike, out: Path, jobs: int | None) -> Step:
         from bodyseg.learning.weights import fit_weights
 
         others = (file for stage in STAGES[:-1] for file in _step(stage, data, out, jobs).files)
-        models = {f: file_hash(out / f) for f in others if (out / f).exists()}
         return Step(
             ("weights.json",),
-            {"models": models},
+            {"models": _hashes(out, others)},
             1,
             lambda: fit_weights(data, out, jobs=jobs, afresh=True),
         )
@@ -91,10 +90,19 @@ def _step(name: str, data: PathLike, out: Path, jobs: int | None) -> Step:
 
         School(data, out, AFRESH).fit(name)
 
-    recipe = dataclasses.asdict(AFRESH[name]) | {"backbones": [DINO, MOBILENET]}
-    if name == "network":
-        recipe["teacher"] = dataclasses.asdict(AFRESH["teacher"]) | {"backbone": TEACHERS_DINO}
-    return Step(tuple(FILES[name].values()), recipe, recipe.pop("steps"), train)
+    rounds = [dataclasses.asdict(each) for each in AFRESH[name]]
+    steps = sum(each["steps"] for each in rounds)
+    if name == "finder":
+        recipe = {key: value for key, value in rounds[0].items() if key != "steps"}
+        recipe["backbones"] = [DINO, MOBILENET]
+        return Step(tuple(FILES[name].values()), recipe, steps, train)
+    sources = ["finder.onnx"] if name == "network" else ["finder-small.onnx", "network.onnx"]
+    recipe = {"rounds": rounds, "backbones": [DINO, MOBILENET], "models": _hashes(out, sources)}
+    return Step((f"{name}.onnx",), recipe, steps, train)
+
+
+def _hashes(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    return {name: file_hash(folder / name) for name in names if (folder / name).exists()}
 
 
 def _described(entry: dict[str, Any], path: Path) -> dict[str, Any]:

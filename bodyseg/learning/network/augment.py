@@ -47,6 +47,12 @@ def darken_skin(example: Example, rng: np.random.Generator) -> None:
     example.picture = blend(darker, example.picture, feathered(skin))
 
 
+def drain_colour(example: Example) -> None:
+    """Telling skin from cloth by its shape alone takes more practice than other labels do."""
+    grey = cv2.cvtColor(example.picture, cv2.COLOR_RGB2GRAY)
+    example.picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+
+
 def bare_midriff(example: Example, rng: np.random.Generator) -> None:
     """Paint a band of the top in the person's own skin colour, since few of them show any."""
     garments, torso = example.labels[..., GARMENTS], example.keypoints[SHOULDERS + HIPS]
@@ -56,7 +62,8 @@ def bare_midriff(example: Example, rng: np.random.Generator) -> None:
     (_, neck), (middle, hips) = torso[:2, :2].mean(0), torso[2:, :2].mean(0)
     y, x = np.ogrid[: garments.shape[0], : garments.shape[1]]
     across, down = (x - middle) / max(hips - neck, 1), (y - neck) / max(hips - neck, 1)
-    hem = rng.uniform(0.45, 0.7) + rng.normal(0, 0.1) * across + rng.normal(0, 0.4) * across**2
+    level = rng.uniform(0.45, 0.7) if rng.random() < 0.7 else -0.1  # or the whole chest
+    hem = level + rng.normal(0, 0.1) * across + rng.normal(0, 0.4) * across**2
     band = (garments == Garment.TOP) & (down > hem) & (down < 1) & (np.abs(across) < 0.32)
     shading = cv2.resize(rng.normal(1, 0.1, (24, 12)), garments.shape[::-1]) * (1.1 - 2 * across**2)
     painted = (shading[..., None] * np.median(skin, axis=0)).clip(0, 255).astype(np.uint8)

@@ -31,6 +31,7 @@ from bodyseg.learning.network.lighting import recolour, refocus
 from bodyseg.learning.network.material import Material
 from bodyseg.model.labels import VIEWPOINTS, Keypoint
 
+CANVAS_UNITS = {"large": 16, "small": 32}  # the trunks need sides that are multiples of these
 NOBODY_SHARE = 0.06
 GUESSED_SHARE = 0.4
 TURNED_SHARE = 0.1
@@ -44,11 +45,18 @@ def stacked(crops: list[Arrays]) -> Arrays:
     return {name: np.stack([crop[name] for crop in crops]) for name in crops[0]}
 
 
-def crop_batches(material: Material, size: int, rng: np.random.Generator) -> Iterator[Arrays]:
+def zoomed_canvases(size: str, zoom: float) -> np.ndarray:
+    unit = CANVAS_UNITS[size]
+    return unit * np.rint(CANVASES[size] * zoom / unit).astype(int)
+
+
+def crop_batches(
+    material: Material, size: int, canvases: np.ndarray, rng: np.random.Generator
+) -> Iterator[Arrays]:
     """Endless batches, each with crops of one canvas."""
     waiting: dict[tuple[int, ...], list[Arrays]] = {}
     while True:
-        crop = draw_crop(material, rng)
+        crop = draw_crop(material, canvases, rng)
         queue = waiting.setdefault(crop["picture"].shape, [])
         queue.append(crop)
         if len(queue) == size:
@@ -56,7 +64,7 @@ def crop_batches(material: Material, size: int, rng: np.random.Generator) -> Ite
             queue.clear()
 
 
-def draw_crop(material: Material, rng: np.random.Generator) -> Arrays:
+def draw_crop(material: Material, canvases: np.ndarray, rng: np.random.Generator) -> Arrays:
     guessed, is_person = rng.random() < GUESSED_SHARE, rng.random() > NOBODY_SHARE
     rotation = cv2.getRotationMatrix2D((0, 0), any_tilt(rng), 1)
     if is_person:
@@ -67,7 +75,7 @@ def draw_crop(material: Material, rng: np.random.Generator) -> Arrays:
         example, corners = nobody(material, rng)
         centre, half = corners.mean(0) @ rotation[:, :2].T, (corners[1] - corners[0]) / 2
         box = np.concatenate([centre - half, centre + half])
-    matrix, box, canvas = placement(box, rotation, rng)
+    matrix, box, canvas = placement(box, rotation, canvases, rng)
     behind = padding(canvas) if rng.random() < 0.7 else material.surroundings(canvas, rng)
     told = example.viewpoint.sum() > 0.4 and rng.random() < TOLD_VIEWPOINT_SHARE
     facts = known_facts(guessed, VIEWPOINTS[example.viewpoint.argmax()] if told else None)
@@ -89,10 +97,12 @@ def altered(material: Material, rng: np.random.Generator) -> Example:
     """Somebody who may have been moved elsewhere, joined by others, hidden or cut off."""
     example = material.person(rng)
     size, is_fashion = example.picture.shape[1::-1], example.by_people("garments")
-    if is_fashion and rng.random() < 0.07:
+    if is_fashion and rng.random() < 0.09:
         augment.bare_midriff(example, rng)
     if is_fashion and rng.random() < 0.15:
         augment.darken_skin(example, rng)
+    if is_fashion and rng.random() < 0.06:
+        augment.drain_colour(example)
     # Fashion photos have blurred backgrounds, which give the outline away.
     if example.by_people("mask") and rng.random() < (0.25 if is_fashion else 0.05):
         keep = augment.feathered(example.labels[..., MASK] != 0)
@@ -158,11 +168,11 @@ def guess_at(box: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def placement(
-    box: np.ndarray, rotation: np.ndarray, rng: np.random.Generator
+    box: np.ndarray, rotation: np.ndarray, canvases: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
     """The map from the example to a canvas, the box on that canvas, and its size."""
     window = window_size(box) * np.exp(rng.normal(0, 0.07) + rng.normal(0, 0.05, 2))
-    canvas = nearest_canvas(window * np.exp(rng.normal(0, 0.07, 2)), CANVASES["large"])
+    canvas = nearest_canvas(window * np.exp(rng.normal(0, 0.07, 2)), canvases)
     scale = canvas / window
     shift = canvas * rng.normal(0.5, 0.02, 2) - scale * (box[:2] + box[2:]) / 2
     matrix = np.column_stack([scale[:, None] * rotation[:, :2], shift])

@@ -1,29 +1,18 @@
 """DINOv2 in plain torch (Oquab et al., 2023), with a token for each 16 × 16 pixels."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from bodyseg.learning.network.pretrained import DINO, TEACHERS_DINO, pretrained_weights
+from bodyseg.learning.network.pretrained import DINO, pretrained_weights
 
-HEAD_WIDTH = 64
+WIDTH, DEPTH, HEAD_WIDTH = 384, 12, 64
+EARLY_BLOCKS = 7  # training on a CPU leaves them as they are
 PATCH = 16
 POSITIONS = 24  # a side of the stored grid of position codes, which is stretched to each picture
 DEEPEST_DROP = 0.15  # the chance that training skips the last block's branches
-
-
-class Design(NamedTuple):
-    """A published model. A short training leaves its `early_blocks` as they are."""
-
-    weights: str
-    width: int
-    depth: int
-    early_blocks: int
-
-
-SHIPPED, TEACHER = Design(DINO, 384, 12, 7), Design(TEACHERS_DINO, 1024, 24, 14)
 
 
 class Dense(nn.Module):
@@ -33,11 +22,12 @@ class Dense(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.randn(inputs, outputs) * (3 * inputs) ** -0.5)
         self.bias = nn.Parameter(torch.zeros(outputs))
+        self.linear: Callable[..., Tensor] = F.linear
 
     def forward(self, x: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():
             return x @ self.weight + self.bias
-        return F.linear(x, self.weight.T, self.bias)
+        return self.linear(x, self.weight.T, self.bias)
 
 
 class Block(nn.Module):
@@ -74,15 +64,12 @@ def attend(qkv: Tensor, count: int) -> Tensor:
 class Dino(nn.Module):
     """The first `depth` blocks."""
 
-    def __init__(self, design: Design, depth: int) -> None:
+    def __init__(self, depth: int) -> None:
         super().__init__()
-        self.design, width = design, design.width
-        self.patches = nn.Conv2d(3, width, PATCH, PATCH)
-        self.positions = nn.Parameter(torch.zeros(1, width, POSITIONS, POSITIONS))
-        self.summary = nn.Parameter(torch.zeros(1, 1, width))
-        self.blocks = nn.ModuleList(
-            Block(width, DEEPEST_DROP * n / design.depth) for n in range(depth)
-        )
+        self.patches = nn.Conv2d(3, WIDTH, PATCH, PATCH)
+        self.positions = nn.Parameter(torch.zeros(1, WIDTH, POSITIONS, POSITIONS))
+        self.summary = nn.Parameter(torch.zeros(1, 1, WIDTH))
+        self.blocks = nn.ModuleList(Block(WIDTH, DEEPEST_DROP * n / DEPTH) for n in range(depth))
 
     def embed(self, picture: Tensor) -> Tensor:
         """(n, width, rows, columns) tokens."""
@@ -92,18 +79,18 @@ class Dino(nn.Module):
     def forward(self, tokens: Tensor, late: Tensor | None = None) -> list[Tensor]:
         """After each block, (n, 1 + rows × columns, width): the summary token and then the rest.
 
-        `late` is added to the tokens after the design's early blocks.
+        `late` is added to the tokens after the early blocks.
         """
         x = tokens.flatten(2).transpose(1, 2)
-        x, layers = torch.cat([self.summary.expand(x.shape[0], 1, self.design.width), x], 1), []
+        x, layers = torch.cat([self.summary.expand(x.shape[0], 1, WIDTH), x], 1), []
         for number, block in enumerate(self.blocks):
-            if late is not None and number == self.design.early_blocks:
+            if late is not None and number == EARLY_BLOCKS:
                 x = x + F.pad(late.flatten(2).transpose(1, 2), (0, 0, 1, 0))
             layers.append(x := block(x))
         return layers
 
     def load_pretrained(self) -> None:
-        stored = pretrained_weights(self.design.weights)
+        stored = pretrained_weights(DINO)
         kernel = stored["embeddings.patch_embeddings.projection.weight"]
         # Shrinking each patch to the published size is linear, so it folds into the kernel.
         shrink = F.interpolate(torch.eye(PATCH)[None], kernel.shape[-1], mode="linear")[0]

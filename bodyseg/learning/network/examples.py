@@ -20,6 +20,7 @@ from bodyseg.model.labels import (
     MIRRORED_KEYPOINT,
     VIEWPOINTS,
     Clothing,
+    Garment,
     Keypoint,
     Limb,
 )
@@ -27,7 +28,7 @@ from bodyseg.model.labels import (
 PLANES = ("mask", "clothing", "limbs", "garments")
 MASK, CLOTHING, LIMBS, GARMENTS = range(len(PLANES))
 TRUSTED = (*PLANES, "keypoints")
-MODEL_LABEL_TRUST = 0.15
+MODEL_LABEL_TRUST = 0.4
 
 COVERED, CUT_OFF, PROBABLY_CUT_OFF = 0.5, -1, -2
 """States of a keypoint beside the labels' 0, 1 and 2: hidden or cut off by augmentation, and not
@@ -35,9 +36,12 @@ placed on a person whom the photo's frame cuts."""
 CONTEXT = 0.25  # kept round the box, as a share of its longer side, so that crops can be turned
 LARGEST_PERSON = 320
 SMALLEST_IN_SCENE = 40
+FEWEST_SKIN_PIXELS = 50
+SKIN_HUE_SPREAD = 0.1  # in the logarithms of the ratios of red, green and blue
 ANGLES = np.radians(VIEWPOINTS)
 # How much more often a person is drawn for each label that people made.
-EXTRA_DRAWS = {"mask": 0.7, "garments": 1.3, "limbs": 0.7, "keypoints": 0.8, "viewpoint": 0.7}
+EXTRA_DRAWS = {"mask": 0.7, "garments": 1.3, "limbs": 0.7, "keypoints": 0.8, "viewpoint": 1.5}
+RARE_GARMENT_DRAWS = {Garment.SCARF: 4.0, Garment.HAT: 1.5, Garment.SKIRT: 1.0, Garment.DRESS: 0.7}
 SHOULDERS = [Keypoint.LEFT_SHOULDER, Keypoint.RIGHT_SHOULDER]
 HIPS = [Keypoint.LEFT_HIP, Keypoint.RIGHT_HIP]
 
@@ -117,6 +121,8 @@ def read_example(person: Person) -> Example:
     labels = np.dstack(planes)
     keypoints = np.zeros((len(Keypoint), 3)) if person.keypoints is None else person.keypoints
     split_at_waist(labels, keypoints)
+    if not person.labelled_by_people("clothing"):
+        doubt_bare_chest(picture, labels[..., CLOTHING])
     trust = [
         person.labelled_by_people(field) or MODEL_LABEL_TRUST * (getattr(person, field) is not None)
         for field in TRUSTED
@@ -125,8 +131,9 @@ def read_example(person: Person) -> Example:
     slack = person.box - bounds((planes[MASK] == THIS_PERSON).view(np.uint8))
     viewpoint = viewpoint_target(person, keypoints)
     example = Example(picture, labels, keypoints, np.array(trust, float), viewpoint, slack)
+    draws += sum(n for kind, n in RARE_GARMENT_DRAWS.items() if (planes[GARMENTS] == kind).any())
     # Few people are labelled at the size at which users bring them.
-    draws += 2 * (min(person.box[2] - person.box[0], person.box[3] - person.box[1]) > 220)
+    draws += 3 * (min(person.box[2] - person.box[0], person.box[3] - person.box[1]) > 220)
     return compact(replace(example, upright=person.upright, draws=draws))
 
 
@@ -164,6 +171,18 @@ def split_at_waist(labels: np.ndarray, keypoints: np.ndarray) -> None:
         limbs = np.where(below, Limb.UPPER_LEG, Limb.TORSO)
     clothing[unknown & (limbs >= Limb.TORSO) & (limbs <= Limb.LOWER_ARM)] = Clothing.UPPER
     clothing[unknown & (limbs >= Limb.UPPER_LEG) & (limbs <= Limb.LOWER_LEG)] = Clothing.LOWER
+
+
+def doubt_bare_chest(picture: np.ndarray, clothing: np.ndarray) -> None:
+    """A model calls every chest clothed, so ignore a top that has the colour of its wearer."""
+    skin, top = np.isin(clothing, (Clothing.FACE, Clothing.ARMS)), clothing == Clothing.UPPER
+    if min(skin.sum(), top.sum()) < FEWEST_SKIN_PIXELS:
+        return
+    colours = np.log(picture + 16.0)
+    own, worn = np.median(colours[skin], axis=0), np.median(colours[top], axis=0)
+    is_coloured = own[0] - own[2] > 2 * SKIN_HUE_SPREAD
+    if is_coloured and np.ptp(worn - own) < SKIN_HUE_SPREAD and abs(worn - own).max() < 0.5:
+        clothing[top] = IGNORE
 
 
 def compact(example: Example) -> Example:

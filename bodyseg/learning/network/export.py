@@ -71,7 +71,7 @@ def export(model: nn.Module, size: str, path: Path) -> None:
             dynamo=False,
             do_constant_folding=False,  # keeps each weight's name; onnxruntime folds as it loads
         )
-        quantise(draft)
+        quantise(draft, "/blocks.")
         graph = onnx.load(draft)
     pack_weights(graph.graph)
     facts = {"format": kind, "version": str(FORMAT_VERSION), "size": size}
@@ -80,8 +80,9 @@ def export(model: nn.Module, size: str, path: Path) -> None:
         scratch.write_bytes(graph.SerializeToString())
 
 
-def quantise(path: Path) -> None:
-    names = [node.name for node in onnx.load(path).graph.node if "/blocks." in node.name]
+def quantise(path: Path, within: str) -> None:
+    """Run in 8 bits the matrix products that have `within` in their names."""
+    names = [node.name for node in onnx.load(path).graph.node if within in node.name]
     if names:
         logging.disable(logging.WARNING)  # its advice is for models that it has not been tried on
         try:

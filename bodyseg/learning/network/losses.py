@@ -43,7 +43,7 @@ WEIGHTS = {
     "keypoints": 1.3,
     "visibility": 0.6,
     "in_picture": 0.8,
-    "viewpoint": 0.4,
+    "viewpoint": 0.5,
     "turn": 0.3,
     "person": 0.6,
     "quality": 0.3,

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from bodyseg.detectors.network.canvas import FACTS, POINT_CHANNELS
-from bodyseg.learning.network.dino import SHIPPED, TEACHER, Dense
+from bodyseg.learning.network.dino import Dense
 from bodyseg.learning.network.mobilenet import Conv
 from bodyseg.learning.network.trunks import (
     GUIDE,
@@ -19,8 +19,6 @@ from bodyseg.learning.network.trunks import (
 from bodyseg.model.labels import VIEWPOINTS, Clothing, Garment, Keypoint, Limb
 
 POINT_SPREAD = 1.5  # cells
-# The backbone of each size of person network that has a DINOv2, and the blocks that it reads.
-DINOS = {"large": (SHIPPED, (5, 9, 12)), "teacher": (TEACHER, (8, 14, 19, 24))}
 # Channels of each output: at stride 2, at stride 4, and for the whole picture.
 FINE_MAPS = {"figure": 1, "bag": 1, "clothing": len(Clothing) - 1, "garments": len(Garment) - 1}
 COARSE_MAPS = {"occluder": 1, "whole": 1, "limbs": len(Limb) - 1}
@@ -84,13 +82,39 @@ class Critic(nn.Module):
         return (sureness + self.judge(seen))[:, 0]
 
 
+class Stance(nn.Module):
+    """Logits of the viewpoint and the turn, from where the joints lie and how each looks.
+
+    A backbone's summary is almost blind to left and right, and takes long to learn them.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.narrow = Dense(width + 2, 16)
+        self.mix = Dense(16 * len(Keypoint), 128)
+        self.answer = Dense(128, VERDICTS["viewpoint"] + VERDICTS["turn"])
+        nn.init.zeros_(self.answer.weight)
+
+    def forward(self, attention: Tensor, features: Tensor) -> tuple[Tensor, ...]:
+        """`attention` is (n, joints, cells), and `features` (n, width, rows, columns)."""
+        ones = torch.ones_like(features[:, :1], dtype=torch.float32)
+        grid = torch.cat([ones.cumsum(3), ones.cumsum(2)], 1)
+        places = attention @ grid.flatten(2).transpose(1, 2)
+        places = places - places.mean(1, keepdim=True)
+        places = 3 * places / (places.abs().mean((1, 2), keepdim=True) + 0.1)
+        looks = attention @ features.flatten(2).transpose(1, 2)
+        seen = self.narrow(torch.cat([looks, places], 2)).flatten(1)
+        answers = self.answer(self.mix(0.3 * seen).relu())
+        return answers[:, : VERDICTS["viewpoint"]], answers[:, VERDICTS["viewpoint"] :]
+
+
 class PersonNetwork(nn.Module):
     """Gives logits for the fields of `Evidence`, for `turn`, and for there being a `person`."""
 
     def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = LargeTrunk(*DINOS[size]) if size in DINOS else SmallTrunk()
-        width, fine = self.trunk.width, 64 if size in DINOS else 48
+        self.trunk = LargeTrunk((5, 9, 12)) if size == "large" else SmallTrunk()
+        width, fine = self.trunk.width, 64 if size == "large" else 48
         self.guide = Guide()
         self.narrow8, self.from4 = Conv(width, fine), Conv(24 + GUIDE, fine)
         self.mix4, self.mix_detail = separable(fine, 3), separable(fine, 3)
@@ -110,6 +134,7 @@ class PersonNetwork(nn.Module):
         self.at_joints = silent(nn.Conv2d(width, 2 * len(Keypoint), 1, bias=False))
         self.critic = Critic(fine)
         nn.init.normal_(self.from2.weight, std=0.01)
+        self.stance = Stance(width)
 
     def forward(
         self, picture: Tensor, guide: Tensor, points: Tensor, facts: Tensor
@@ -131,7 +156,12 @@ class PersonNetwork(nn.Module):
         maps = self.maps(detail)
         # Detached, or the network could earn a right verdict with a worse mask.
         quality = self.critic(maps["figure"].detach(), detail.detach(), summary.detach())
-        return about_joints | maps | self.verdicts(summary) | {"quality": quality}
+        verdicts = self.verdicts(summary)
+        for name, more in zip(
+            ("viewpoint", "turn"), self.stance(attention, features.at8), strict=True
+        ):
+            verdicts[name] = verdicts[name] + more
+        return about_joints | maps | verdicts | {"quality": quality}
 
 
 class FinderNetwork(nn.Module):
@@ -140,7 +170,7 @@ class FinderNetwork(nn.Module):
 
     def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = LargeTrunk(SHIPPED, (6, 10)) if size == "large" else SmallTrunk()
+        self.trunk = LargeTrunk((6, 10)) if size == "large" else SmallTrunk()
         width = self.trunk.width
         self.scores = nn.Sequential(separable(width, 5), nn.Conv2d(width, 2, 1))
         self.reach = nn.Sequential(separable(width, 5), nn.Conv2d(width, 4, 1))

@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024): momentum whose singular values are all brought near 1.
 
-torch's own takes no convolutions, and reads its rate back from the GPU, which a replay cannot do.
+torch's own takes no convolutions, and always works in bfloat16, which most CPUs only emulate.
 """
 
 from typing import Any
@@ -41,6 +41,5 @@ class Muon(torch.optim.Optimizer):
                 momentum = self.state[weight]["exp_avg"].lerp_(weight.grad, 1 - MOMENTUM)
                 matrix = weight.grad.lerp(momentum, MOMENTUM).flatten(1)
                 direction = orthogonalised(matrix).reshape(weight.shape)
-                weight.mul_(kept).addcmul_(
-                    direction, group["lr"], value=-0.22 * max(matrix.shape) ** 0.5
-                )
+                stride = 0.22 * group["lr"] * max(matrix.shape) ** 0.5
+                weight.mul_(kept).sub_(direction, alpha=stride)

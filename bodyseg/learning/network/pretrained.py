@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 DINO = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
-TEACHERS_DINO = "facebook/dinov2-large@47b73eefe95e8d44ec3623f8890bd894b6ea2d6c"
 MOBILENET = "timm/mobilenetv3_large_100.ra_in1k@96f46a1c52932f27492dff66c72378eb99b443a7"
 
 

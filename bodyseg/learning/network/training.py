@@ -18,10 +18,9 @@ from tqdm import tqdm
 
 from bodyseg.core.storage import atomic_write
 from bodyseg.errors import BodysegError
-from bodyseg.learning.network.dino import SHIPPED, Dino
+from bodyseg.learning.network.dino import DEPTH
 from bodyseg.learning.network.muon import Muon
-from bodyseg.learning.network.recipe import Schedule
-from bodyseg.learning.network.replaying import Replayed
+from bodyseg.learning.network.recipe import GENTLE, Round, Schedule
 
 CHECKPOINT_VERSION = 2
 CHECKPOINT_SECONDS = 120
@@ -39,29 +38,26 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def relative_rate(name: str, depth: int) -> float:
+def relative_rate(name: str) -> float:
     if ".dino." not in name:
         return MOBILENET_RATE if ".mobilenet." in name else 1.0
     block = re.search(r"\.blocks\.(\d+)\.", name)
-    later_blocks = depth - 1 - int(block[1]) if block else depth
-    return DINO_RATE * RATE_PER_BLOCK ** (later_blocks * SHIPPED.depth / depth)
+    return DINO_RATE * RATE_PER_BLOCK ** (DEPTH - 1 - int(block[1]) if block else DEPTH)
 
 
-def optimisers(models: nn.Module, muon: bool) -> list[torch.optim.Optimizer]:
-    """AdamW and, with `muon`, Muon for the convolutions that mix channels."""
+def optimisers(models: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
+    """AdamW and, if the schedule says so, Muon for the convolutions that mix channels."""
     members: dict[tuple[bool, float, float], list[Tensor]] = {}
-    depth = next((m.design for m in models.modules() if isinstance(m, Dino)), SHIPPED).depth
+    muon, gentle = schedule.muon, GENTLE if isinstance(schedule, Round) else {}
     for name, weight in models.named_parameters():
+        share = relative_rate(name) * math.prod(gentle[word] for word in gentle if word in name)
         mixing = muon and name.endswith("conv.weight") and weight.shape[1] > 1
         decay = WEIGHT_DECAY * (name.endswith("weight") and weight.ndim > 1)
-        members.setdefault((mixing, relative_rate(name, depth), decay), []).append(weight)
+        members.setdefault((mixing, share, decay), []).append(weight)
     groups: dict[bool, list[dict]] = {True: [], False: []}
     for (mixing, share, decay), weights in members.items():
-        rate = weights[0].new_zeros(())  # a tensor, so that it can change between replays
-        groups[mixing].append(
-            {"params": weights, "share": share, "weight_decay": decay, "lr": rate}
-        )
-    adam = torch.optim.AdamW(groups[False], betas=(0.9, 0.98), fused=True, capturable=rate.is_cuda)
+        groups[mixing].append({"params": weights, "share": share, "weight_decay": decay})
+    adam = torch.optim.AdamW(groups[False], betas=(0.9, 0.98), fused=True)
     return [adam, Muon(groups[True], {})] if muon else [adam]
 
 
@@ -101,9 +97,9 @@ class Training:
         self.models = models.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.lesson, self.schedule, self.steps = lesson, schedule, 0
         self.checkpoint, self.signature = checkpoint, signature
-        self.optimisers = optimisers(models, schedule.muon)
+        self.optimisers = optimisers(models, schedule)
         self._settles_at = 1 - settling
-        self._learn = self._learner()
+        self._last_rate = schedule.last_rate if isinstance(schedule, Round) else 0
         if checkpoint.exists():
             self.restore()
 
@@ -137,26 +133,20 @@ class Training:
                         saved = time.monotonic()
                 if self.is_over:
                     break
+        self.restore()  # as it was stored, so that a resumed run carries on from the same weights
 
     def step(self, batch: Tensors) -> Tensors:
         self.steps += 1
         progress = self.steps / (self.schedule.steps + 1)
-        rate = self.schedule.rate * min(progress / 0.05, 1, (1 - progress) / 0.8)
+        falling = self._last_rate + (1 - self._last_rate) * (1 - progress) / 0.8
+        rate = self.schedule.rate * min(progress / 0.05, 1, falling)
         for group in (group for each in self.optimisers for group in each.param_groups):
-            group["lr"].fill_(rate * group["share"])
+            group["lr"] = rate * group["share"]
         if progress > self._settles_at:
-            self._settles_at = math.inf
             for module in self.models.modules():
                 module.training &= not isinstance(module, nn.BatchNorm2d)
-            self._learn = self._learner()
-        return self._learn(batch)
-
-    def _learner(self) -> Callable[[Tensors], Tensors]:
-        return Replayed(self._descend) if self.device.type == "cuda" else self._descend
-
-    def _descend(self, batch: Tensors) -> Tensors:
         self.models.zero_grad()
-        losses = self.lesson(batch)
+        losses = self.lesson({k: v.to(self.device, non_blocking=True) for k, v in batch.items()})
         torch.stack(list(losses.values())).sum().backward()
         for model in self.models.values():
             nn.utils.clip_grad_norm_(model.parameters(), 5)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from bodyseg.detectors.network.canvas import CELL, PADDING
-from bodyseg.learning.network.dino import PATCH, Dense, Design, Dino
+from bodyseg.learning.network.dino import EARLY_BLOCKS, PATCH, WIDTH, Dense, Dino
 from bodyseg.learning.network.mobilenet import Conv, InvertedResidual, MobileNet
 
 IMAGENET_SPREAD = (58.4, 57.1, 57.4)
@@ -68,6 +68,12 @@ class Trunk(nn.Module):
             if isinstance(backbone, MobileNet | Dino):
                 backbone.load_pretrained()
 
+    def take_backbones(self, other: "Trunk") -> None:
+        """Blocks that the other lacks stay as they are. A decoder would be no help."""
+        for name, backbone in other.named_children():
+            if isinstance(backbone, MobileNet | Dino):
+                self.get_submodule(name).load_state_dict(backbone.state_dict(), strict=False)
+
 
 class SmallTrunk(Trunk):
     """For pictures whose sides are multiples of 32."""
@@ -97,15 +103,15 @@ class SmallTrunk(Trunk):
 class LargeTrunk(Trunk):
     """For pictures whose sides are multiples of 16. The decoder reads the blocks in `taps`."""
 
-    def __init__(self, design: Design, taps: tuple[int, ...]) -> None:
+    def __init__(self, taps: tuple[int, ...]) -> None:
         super().__init__(stages=2, deep=192, width=96)
-        self.dino, self.taps, width = Dino(design, max(taps)), taps, design.width
+        self.dino, self.taps = Dino(max(taps)), taps
         self.early_guide, self.late_guide = (
-            silent(nn.Conv2d(GUIDE, width, PATCH // CELL, PATCH // CELL, bias=False)) for _ in "ab"
+            silent(nn.Conv2d(GUIDE, WIDTH, PATCH // CELL, PATCH // CELL, bias=False)) for _ in "ab"
         )
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in taps)
-        self.from_tokens = Dense(width * len(taps), 192)
-        self.summarise = nn.Sequential(Dense(width * len(taps) + 192, SUMMARY), nn.ReLU())
+        self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in taps)
+        self.from_tokens = Dense(WIDTH * len(taps), 192)
+        self.summarise = nn.Sequential(Dense(WIDTH * len(taps) + 192, SUMMARY), nn.ReLU())
 
     def forward(self, picture: Tensor, guide: Tensor | None = None) -> Features:
         picture = self.normalised(picture)
@@ -130,4 +136,4 @@ class LargeTrunk(Trunk):
         """They cost the most to train and have the least to learn."""
         for layer in (self.dino, self.mobilenet, self.early_guide):
             layer.requires_grad_(False).eval()
-        self.dino.blocks[self.dino.design.early_blocks :].requires_grad_(True)
+        self.dino.blocks[EARLY_BLOCKS:].requires_grad_(True)
